@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { ConfigError } from '../protocol/errors.js';
+import { VERSION } from '../protocol/version.js';
+
+const COMMANDS = ['proxy', 'serve', 'check', 'report', 'replay', 'trace', 'audit'];
+
+interface CommandModule {
+  /** Adds the command. Its action sets `process.exitCode` to say no, and throws a `ConfigError` on bad usage. */
+  register(program: Command): void;
+}
+
+async function main(): Promise<void> {
+  const program = new Command('sightline')
+    .description('MCP interceptors (SEP-2624) that you can see.')
+    .version(VERSION)
+    .enablePositionalOptions()
+    .exitOverride();
+  // Loading only the command that was asked for keeps start-up quick.
+  const asked = COMMANDS.filter((name) => name === process.argv[2]);
+  for (const name of asked.length > 0 ? asked : COMMANDS) {
+    ((await import(`./commands/${name}.js`)) as CommandModule).register(program);
+  }
+  await program.parseAsync();
+}
+
+function exitCodeOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  process.stderr.write(`sightline: ${error instanceof Error ? error.message : String(error)}\n`);
+  return error instanceof ConfigError ? 2 : 1;
+}
+
+await main().catch((error: unknown) => {
+  process.exitCode = exitCodeOf(error);
+});
+// A module from the config may hold the event loop open, so leave as soon as the output is out.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

@@ -1,0 +1,52 @@
+export type FailureCause = 'timeout' | 'error' | 'unreachable' | 'bad_result' | 'circuit_open';
+
+export const RpcCode = {
+  parseError: -32700,
+  invalidRequest: -32600,
+  methodNotFound: -32601,
+  invalidParams: -32602,
+  internalError: -32603,
+  timeout: -32000,
+  headerMismatch: -32020,
+  urlElicitationRequired: -32042,
+} as const;
+
+export type KeyPath = readonly (string | number)[];
+
+/** A setting that cannot work. The CLI prints it and exits 2. */
+export class ConfigError extends Error {
+  override readonly name = 'ConfigError';
+
+  constructor(
+    readonly reason: string,
+    readonly path: KeyPath = [],
+  ) {
+    super(path.length > 0 ? `${formatKeyPath(path)}: ${reason}` : reason);
+  }
+}
+
+/** Runs `work`, and puts `prefix` before the path of any `ConfigError` that it throws. */
+export function underKey<T>(prefix: KeyPath, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof ConfigError ? new ConfigError(error.reason, [...prefix, ...error.path]) : error;
+  }
+}
+
+export function formatKeyPath(path: KeyPath): string {
+  return path.map((key, index) => (typeof key === 'number' ? `[${key}]` : index === 0 ? key : `.${key}`)).join('');
+}
+
+/** Thrown by a handler to choose its step's cause. Anything else that a handler throws has the cause `error`. */
+export class InterceptorFailure extends Error {
+  override readonly name = 'InterceptorFailure';
+
+  /** `message` may be logged, so it must hold no payload text or secret. */
+  constructor(
+    override readonly cause: FailureCause,
+    message: string,
+  ) {
+    super(message);
+  }
+}
