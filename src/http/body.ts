@@ -1,0 +1,49 @@
+import type { Readable } from 'node:stream';
+
+export type Body =
+  | { kind: 'whole'; bytes: Buffer }
+  /** Its first and last few KB, in which to look for an id. `tail` is empty when we gave up before the end. */
+  | { kind: 'oversized'; head: Buffer; tail: Buffer }
+  /** The caller left. */
+  | { kind: 'aborted' };
+
+const EDGE_BYTES = 4096;
+/** How far past the limit we read and discard, so that the caller finishes sending and can hear the refusal. */
+const DISCARD_BYTES = 256 * 1024 * 1024;
+const EMPTY = Buffer.alloc(0);
+
+/** Reads a request's body, holding at most `limit` bytes of it. Never rejects. */
+export function readBody(request: Readable, limit: number): Promise<Body> {
+  return new Promise((resolve) => {
+    if (request.destroyed) return resolve({ kind: 'aborted' });
+    let chunks: Buffer[] = [];
+    let size = 0;
+    let head: Buffer | undefined;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      chunks.push(chunk);
+      if (size <= limit) return;
+      if (!head || head.length < EDGE_BYTES) {
+        head = Buffer.concat(head ? [head, chunk] : chunks, Math.min(size, EDGE_BYTES));
+      }
+      chunks = [tailOf(chunks)];
+      if (size > limit + DISCARD_BYTES) {
+        request.pause();
+        resolve({ kind: 'oversized', head, tail: EMPTY });
+      }
+    });
+    request.on('end', () => {
+      const bytes = chunks.length > 1 ? Buffer.concat(chunks, size) : (chunks[0] ?? EMPTY);
+      chunks = [];
+      resolve(head ? { kind: 'oversized', head, tail: bytes } : { kind: 'whole', bytes });
+    });
+    const abort = (): void => resolve({ kind: 'aborted' });
+    request.on('error', abort).on('close', abort);
+  });
+}
+
+function tailOf(chunks: readonly Buffer[]): Buffer {
+  let first = chunks.length;
+  for (let size = 0; first > 0 && size < EDGE_BYTES;) size += chunks[--first]?.length ?? 0;
+  return Buffer.concat(chunks.slice(first)).subarray(-EDGE_BYTES);
+}
