@@ -1,0 +1,2 @@
+export { createEchoScrubber } from './echo.js';
+export { scrubJson, scrubText } from './scrub.js';
