@@ -7,8 +7,9 @@ import { measureCalls } from './proxy/measure.mjs';
 import { here } from './proxy/program.mjs';
 import { ROWS } from './proxy/rows.mjs';
 
-const FULL = { warmUpMs: 9000, rounds: 5, roundMs: 800 };
-const QUICK = { warmUpMs: 2400, rounds: 3, roundMs: 400 };
+// Warm-up ends at whichever bound comes first. The slower peers settle after about 4,000 calls.
+const FULL = { warmUpCalls: 10_000, warmUpMs: 12_000, rounds: 5, roundMs: 800 };
+const QUICK = { warmUpCalls: 5000, warmUpMs: 6000, rounds: 3, roundMs: 400 };
 const COLUMNS = {
   cpu: 'CPU µs/call',
   cpuLow: 'lowest',

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openSession } from './session.mjs';
 
-const WARM_UP_CALLS = 10_000;
 /** Slow enough that an interceptor that waits 100 ms in both phases sheds nothing. */
 const PACED_WARM_UP_RATE = 250;
 
@@ -60,7 +59,7 @@ export async function measureCalls({ name: row, subjects, inFlight = 32, rate, .
     const session = await openSession({ ...shared, ...settings });
     const warmUp = rate ? { inFlight, rate: PACED_WARM_UP_RATE } : { inFlight: 32 };
     const long = !rate && (settings.size ?? shared.size ?? 0) < 10_000;
-    await load(session, { ...warmUp, calls: WARM_UP_CALLS, ms: plan.warmUpMs / (long ? 1 : 3) });
+    await load(session, { ...warmUp, calls: plan.warmUpCalls, ms: plan.warmUpMs / (long ? 1 : 4) });
     runs.push({ name, session, marks: [], loads: [], profiled: plan.profileFolder && session.isSightline });
   }
   for (const { session, profiled } of runs) if (profiled) await session.ask('startProfile');
