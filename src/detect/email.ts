@@ -8,7 +8,7 @@ const DOMAIN = new RegExp(
   'y',
 );
 const LOCAL = new RegExp(
-  `(?<=("[${WORD}][${WORD} .+_-]{0,62}"|(?:[${WORD}_.+-]|%2[Bb]|(?<=[${LETTER}])'(?=[${LETTER}])){1,96}))`,
+  `(?<=("[${WORD}][${WORD} .+_-]{0,62}"|(?:[${WORD}_.+-]|%2[Bb]|%[89A-F][0-9A-F]|(?<=[${LETTER}])'(?=[${LETTER}])){1,96}))`,
   'y',
 );
 
@@ -58,7 +58,7 @@ function startOfLocalPart(text: string, from: number, at: number): number {
   if (local.startsWith('"')) return from;
   const dots = local.lastIndexOf('..');
   let start = dots >= 0 ? from + dots + 2 : from;
-  if (text[start - 1] === '%' && /^[0-7][0-9A-F]./i.test(text.slice(start, at))) start += 2;
+  if (text[start - 1] === '%' && /^[0-7][0-9A-F]/i.test(text.slice(start, at))) start += 2;
   while (start < at && '.+-'.includes(text.charAt(start))) start++;
   return start;
 }

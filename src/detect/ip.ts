@@ -5,7 +5,10 @@ const V4 = /\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}/g;
 const V4_START = /(?<![\w.]|[A-Za-z]-|[=<>~]=|[\^~])|(?<=[A-Za-z]{2}\.|\\[nrt])/y;
 const V4_END = /(?!\w|\.\d|[-+][A-Za-z]|\.(?:jar|zip|tar|tgz|dll|exe|nupkg|gem|whl|msi)\b)/y;
 const NOT_AN_ADDRESS =
-  /(?:version|\bver|\bv|release|build|firmware|\brev|revision|section|clause|chapter|paragraph|§|\boid|upgraded? to|updated? to)["'\s:=.(>]{0,5}$|[A-Za-z]\/$/i;
+  /(?:version|\bver|\bv|release|build|firmware|\brev|revision|section|clause|chapter|paragraph|§|\boid|upgraded? to|updated? to)["'\s:=.(>]{0,5}$|(?:^|[\s("])[A-Za-z][\w-]*\/$/i;
+// Small numbers near these words, or as the text of a link, are a version or a section of a standard.
+const SMALL = /^(?!10\.)[12]?\d(?:\.\d\d?){3}$/;
+const NUMBERING = /\b(?:sec|sections?|rfc ?\d+|ecma|spec|versions?|semver|changelog)\b|#sec|@\d+\.\d+\S* \S+@$/i;
 const V6_MIDDLE = /:[0-9A-Fa-f]{0,4}:/g;
 const V6_HEAD = /(?<=(?<!\w)([0-9A-Fa-f]{0,4}))/y;
 const V6_TAIL = /[0-9A-Fa-f:]{2,40}(?:\.\d{1,3}){0,3}/y;
@@ -17,7 +20,9 @@ export const findIps: Finder = (text, key, found) => {
     position = start + match[0].length;
     if (!isIPv4(match[0]) || /^(?:0|127|255)\.|^\d\.\d+\.0\.0$/.test(match[0])) continue;
     if (!matchAt(V4_START, text, start) || !matchAt(V4_END, text, position)) continue;
-    if (NOT_AN_ADDRESS.test(textBefore(text, start, key))) continue;
+    const before = textBefore(text, start, key);
+    if (NOT_AN_ADDRESS.test(before)) continue;
+    if (SMALL.test(match[0]) && (NUMBERING.test(before) || text.startsWith('](', position))) continue;
     found.push({ start, end: position, rule: 'ip', placeholder: '[IP]' });
   }
   for (let match, position = 0; (match = matchAt(V6_MIDDLE, text, position));) {

@@ -31,18 +31,22 @@ const LABELS = new Map(
 );
 const FILLER = new Set('number numbers no nr num is was security value'.split(' '));
 const LINKS = new Set('me us him her them at on to my back home work office'.split(' '));
-const WEAK = new Set('call called calling callback ring reach text texted contact cell ph'.split(' '));
+const WEAK = new Set('call called calling callback ring reach text texted contact cell ph ss social'.split(' '));
 const REACH = 6;
 const UNLABELLED: Context = { adjacent: false };
 
 export function contextOf(text: string, start: number, key: string): Context {
   const before = textBefore(text, start, key);
   if (!/[a-z]/i.test(before)) return UNLABELLED;
-  const words = toWords(before).split(' ');
+  const words = toWords(before)
+    .replace(/\b(?:tax|taxpayer|national|government) id\b/g, 'tin')
+    .replace(/\bcaller id\b/g, 'phone')
+    .split(' ');
   let adjacent = true;
   let direct = true;
   for (const word of words.slice(-REACH).reverse()) {
-    const label = LABELS.get(word);
+    // "Text me at" names a phone; `text` alone is the key of every content block.
+    const label = word === 'text' && (direct || !adjacent) ? undefined : LABELS.get(word);
     // "Charge the order to 4111…" does not make the number an order's.
     if (label && (direct || label !== 'other')) return { label, adjacent, weak: WEAK.has(word) };
     direct &&= FILLER.has(word);

@@ -90,6 +90,7 @@ function isStandIn(token: string): boolean {
 function looksRandom(value: string): boolean {
   const sample = value.slice(0, 64);
   if (!/\d/.test(sample) || STAND_IN.test(sample)) return false;
+  if (sample.split(/[_./-]/).filter((part) => /^(?:[a-z]{4,}|[A-Z]{4,})$/.test(part)).length >= 2) return false;
   const pieces = sample.match(/\d+|[A-Z]?[a-z]+|[A-Z]+/g) ?? [];
   return pieces.length > 4 && pieces.join('').length / pieces.length < 3.6;
 }

@@ -70,9 +70,8 @@ function compile({ sensitiveFields = [], allowFields = [], blockedPatterns = [] 
 /** Lower-case words, without the accents, wide forms and invisible characters that could disguise them. */
 function spelling(text: string): string {
   const plain = text.normalize('NFKD').replace(/[\p{M}\p{Cf}]|'(?=s\b)(?<=river')/gu, '');
-  // eslint-disable-next-line no-control-regex
   return plain
-    .replace(/[\x00-\x7f]+/g, (ascii) => ` ${toWords(ascii.replaceAll('[', ' '))} `)
+    .replace(/[ -~]+/g, (ascii) => ` ${toWords(ascii.replaceAll('[', ' '))} `)
     .replace(/[^\p{L}\p{N}]+/gu, ' ')
     .toLowerCase()
     .trim();
