@@ -1,5 +1,5 @@
-// Every metric and attribute that Sightline emits. The instruments, the reference page and the dashboards' queries
-// are all made from this file.
+// Every span, metric and attribute that Sightline emits. The instruments, the reference page and the dashboards'
+// queries are all made from this file.
 
 export const SCOPE = 'mcp-sightline';
 
@@ -54,6 +54,49 @@ export type AttributeName = keyof typeof ATTRIBUTES;
 export const KEY = Object.fromEntries(Object.entries(ATTRIBUTES).map(([name, { key }]) => [name, key])) as {
   readonly [Name in AttributeName]: (typeof ATTRIBUTES)[Name]['key'];
 };
+
+const CALL = [
+  'method',
+  'tool',
+  'prompt',
+  'operation',
+  'requestId',
+  'sessionId',
+  'protocolVersion',
+  'transport',
+] as const;
+const CROSSING = ['event', 'phase', 'direction'] as const;
+const SUBJECT = ['interceptor', 'type', 'version', 'mode', 'failOpen'] as const;
+
+export const SPANS = {
+  server: {
+    name: '`{method} {tool or prompt}`',
+    kind: '`SERVER`',
+    about: 'A request, from its arrival to its answer',
+    attributes: [...CALL, 'statusCode', 'errorType'],
+  },
+  client: {
+    name: '`{method} {tool or prompt}`',
+    kind: '`CLIENT`',
+    about: 'The forwarded request. Its id goes upstream',
+    attributes: [...CALL, 'statusCode', 'errorType'],
+  },
+  chain: {
+    name: '`chain request`, `chain response`',
+    kind: '`INTERNAL`',
+    about: 'The time that a message waits in one phase. A phase with no interceptor has none',
+    attributes: [...CROSSING, 'status', 'effect', 'errorType'],
+  },
+  step: {
+    name: '`validate {name}`, `mutate {name}`',
+    kind: '`INTERNAL`, or `CLIENT` when remote',
+    about: 'One run of one interceptor. In audit mode it starts after its chain has ended',
+    attributes: [...CROSSING, ...SUBJECT, 'outcome', 'cause', 'effect', 'severity', 'errorType'],
+  },
+} as const satisfies Record<
+  string,
+  { name: string; kind: string; about: string; attributes: readonly AttributeName[] }
+>;
 
 /** How many values a label may take when a caller or a remote source chooses them. */
 export const LABEL_LIMITS = { interceptors: 256, methods: 32, names: 128, errors: 16 } as const;

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { cachedProgram, freeAddresses, go, startProgram } from './collector-tools.mjs';
 
-const VERSION = 'v0.165.0';
+// The version that docker-compose.yml pins.
+const VERSION = 'v0.159.0';
 const CONFIG = fileURLToPath(new URL('../../../collectors/otel-collector.yaml', import.meta.url));
 
 const core = (path) => ({ gomod: `go.opentelemetry.io/collector/${path} ${VERSION}` });

@@ -1,0 +1,6 @@
+service: content-scanner
+auth: none
+allowedHosts: [demo-scanner]
+
+interceptors:
+  - module: ./scanner.mjs
