@@ -80,6 +80,8 @@ export interface HandlerOptions {
   readonly signal: AbortSignal;
   /** Headers that make a downstream call a child of this run's span. */
   readonly trace: TraceCarrier;
+  /** In the response phase, the request's params as they were forwarded, when they are known. */
+  readonly request?: unknown;
 }
 
 export interface ValidationMessage {
