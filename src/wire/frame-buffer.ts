@@ -1,0 +1,38 @@
+import type { Oversized } from './message.js';
+
+const KEPT_BYTES = 4096;
+
+/** Collects one frame from its pieces in linear time. Past `limit` bytes it keeps only the two ends. */
+export class FrameBuffer {
+  private pieces: Buffer[] = [];
+  private length = 0;
+  private head: string | undefined;
+
+  constructor(private readonly limit: number) {}
+
+  get isEmpty(): boolean {
+    return this.length === 0;
+  }
+
+  add(piece: Buffer): void {
+    if (piece.length === 0) return;
+    this.pieces.push(piece);
+    this.length += piece.length;
+    if (this.length <= this.limit) return;
+    this.head ??= Buffer.concat(this.pieces, Math.min(KEPT_BYTES, this.length)).toString();
+    let from = this.pieces.length;
+    for (let kept = 0; from > 0 && kept < KEPT_BYTES;) kept += this.pieces[--from]?.length ?? 0;
+    this.pieces = [
+      Buffer.concat(this.pieces.slice(from).map((each) => each.subarray(-KEPT_BYTES))).subarray(-KEPT_BYTES),
+    ];
+  }
+
+  take(): Buffer | Oversized {
+    const { pieces, head } = this;
+    this.pieces = [];
+    this.length = 0;
+    this.head = undefined;
+    const bytes = pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
+    return head === undefined ? bytes : { head, tail: bytes.toString() };
+  }
+}
