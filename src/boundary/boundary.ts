@@ -1,0 +1,81 @@
+import { randomUUID } from 'node:crypto';
+import { RpcCode } from '../protocol/errors.js';
+import { allOf, drive, type Eventually } from '../protocol/eventually.js';
+import type { Batch, Fault, Message, ResponseMessage } from '../wire/message.js';
+import type { BoundaryContext } from './context.js';
+import type { Exchange } from './exchange.js';
+import { Exchanges } from './exchanges.js';
+import { refuseBatch, refuseFault } from './faults.js';
+import { NotificationOrder } from './notification-order.js';
+import { relayNotification } from './notifications.js';
+import { relayOrphan } from './orphans.js';
+import { relayRequest } from './requests.js';
+import { relayResponse } from './responses.js';
+import { otherSide, type Route, type Side } from './route.js';
+import type { Session } from './session.js';
+
+export type Incoming = Message | Batch | Fault;
+
+/**
+ * Stands between one client and one server. Every message from either side goes to `receive`, and comes out through
+ * its route, changed or not, or is answered in the other side's place. It does no I/O.
+ */
+export class Boundary implements Session {
+  readonly exchanges: Exchanges;
+  readonly order = { client: new NotificationOrder(), server: new NotificationOrder() };
+  private key: string | undefined;
+
+  constructor(
+    readonly context: BoundaryContext,
+    readonly stateless = false,
+  ) {
+    this.exchanges = new Exchanges(context);
+  }
+
+  /** Returns, or resolves, once the message has been forwarded, answered or dropped. Never throws or rejects. */
+  receive(from: Side, message: Incoming, route: Route): Eventually<unknown> {
+    if (message.kind === 'fault') return refuseFault(this, from, message, route);
+    if (message.kind === 'batch') {
+      if (from === 'client') return refuseBatch(this, message, route);
+      return allOf(message.members.map((member) => this.receive(from, member, route)));
+    }
+    const settle = this.context.options.tap?.({
+      from,
+      session: (this.key ??= randomUUID()),
+      caller: route.caller,
+      text: message.text,
+    });
+    if (message.kind === 'request') return drive(relayRequest(this, { from, message, route, settle }));
+    if (message.kind === 'notification') return relayNotification(this, { from, message, route, settle });
+    const exchange = this.answeredBy(from, message, route);
+    const arrival = { from, message, route, settle };
+    return drive(exchange ? relayResponse(this, arrival, exchange) : relayOrphan(this, arrival));
+  }
+
+  /** `side` is gone. Its own calls are cancelled, and those that wait for it get an error that says `why`. */
+  disconnect(side: Side, why: string): void {
+    for (const exchange of this.exchanges.of(otherSide(side))) {
+      // An answer that has already arrived is still delivered.
+      if (exchange.state !== 'answering') this.exchanges.fail(exchange, { code: RpcCode.internalError, message: why });
+    }
+    for (const exchange of this.exchanges.of(side)) this.exchanges.cancel(exchange);
+  }
+
+  /** Fails every call in flight, answers that are still being checked included. */
+  close(why: string): void {
+    for (const exchange of this.exchanges.of('client'))
+      this.exchanges.fail(exchange, { code: RpcCode.internalError, message: why });
+    for (const exchange of this.exchanges.of('server')) this.exchanges.cancel(exchange);
+  }
+
+  private answeredBy(from: Side, { id }: ResponseMessage, { answers }: Route): Exchange | undefined {
+    // An HTTP error has no id, but it is the answer to the request that it came back for.
+    const exchange =
+      answers === undefined
+        ? this.exchanges.get(otherSide(from), id)
+        : id === null || id === answers?.id
+          ? answers
+          : undefined;
+    return exchange?.state === 'forwarded' ? exchange : undefined;
+  }
+}

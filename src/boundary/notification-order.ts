@@ -1,0 +1,29 @@
+/**
+ * Keeps one side's notifications ahead of what followed them, while their chains run. A progress notification holds
+ * back only its own call's messages; any other could belong to any call, and so holds back all.
+ */
+export class NotificationOrder {
+  /** By progress token; under `undefined`, the last of the other notifications. */
+  private readonly tails = new Map<unknown, Promise<unknown>>();
+  waiting = 0;
+
+  /** What a call's progress or result must wait for. */
+  aheadOfCall(progressToken: unknown): Promise<unknown> | undefined {
+    if (this.waiting === 0) return undefined;
+    return Promise.all([this.tails.get(undefined), this.tails.get(progressToken)] as Promise<unknown>[]);
+  }
+
+  aheadOfAll(): Promise<unknown> | undefined {
+    return this.waiting === 0 ? undefined : Promise.all(this.tails.values());
+  }
+
+  /** `sent` must settle after everything that was ahead of it, and never reject. */
+  hold(progressToken: unknown, sent: Promise<unknown>): void {
+    this.waiting += 1;
+    this.tails.set(progressToken, sent);
+    void sent.then(() => {
+      this.waiting -= 1;
+      if (this.tails.get(progressToken) === sent) this.tails.delete(progressToken);
+    });
+  }
+}

@@ -1,0 +1,56 @@
+import type { Steps } from '../protocol/eventually.js';
+import { isObject, member } from '../protocol/json.js';
+import { idTextOf, type ResponseMessage } from '../wire/message.js';
+import { errorText } from '../wire/replies.js';
+import { blockOf } from './blocks.js';
+import { screenAnswer } from './embedded.js';
+import { otherSide } from './route.js';
+import { Screening } from './screening.js';
+import { rewritten, type Arrival, type Session } from './session.js';
+
+/** A response that matches no request in flight. It is never forwarded unchecked. */
+export function* relayOrphan(session: Session, arrival: Arrival<ResponseMessage>): Steps<void> {
+  const { context, exchanges } = session;
+  const { from, message, route } = arrival;
+  // An error without an id is about the connection, and answers no call.
+  if (message.id === null) return route.forward({ text: message.text, message });
+  if (session.stateless && from === 'client') return yield* relayByShape(session, arrival);
+  if (exchanges.reclaim(otherSide(from), message.id)) context.dropped('cancelled');
+  else context.refuse({ reason: 'unexpected', detail: 'a response to no request in flight', from }, route.caller);
+  route.dismiss?.();
+}
+
+function* relayByShape(
+  { context, exchanges }: Session,
+  { from, message, route, settle }: Arrival<ResponseMessage>,
+): Steps<void> {
+  const { result, error } = message.body;
+  const method = member(result, 'action')
+    ? 'elicitation/create'
+    : member(result, 'roots')
+      ? 'roots/list'
+      : 'sampling/createMessage';
+  // The answer to a ping.
+  if (isObject(result) && Object.keys(result).length === 0) return route.forward({ text: message.text, message });
+  const call = exchanges.begin(from, { kind: 'notification', method, body: {}, text: '' }, route);
+  const screening = new Screening(context, call, from, message.text.length);
+  let text = message.text;
+  let code: number | undefined;
+  try {
+    if (error === undefined) {
+      const screened = yield* screenAnswer(screening, result);
+      if (screened !== result) text = rewritten(message, 'result', screened);
+    } else {
+      const payload = Object.freeze({ error });
+      const screened = yield* screening.cross(method, 'response', payload, { partial: true, reply: { kind: 'error' } });
+      if (screened !== payload) text = rewritten(message, 'error', member(screened, 'error'));
+    }
+    settle?.({ forwarded: text });
+  } catch (thrown) {
+    const block = blockOf(thrown, call.scope.traceId, context);
+    settle?.(block.verdict);
+    [text, code] = [errorText(idTextOf(message), block.error), block.error.code];
+  }
+  context.engine.end(call, { code });
+  route.forward({ text, message });
+}
