@@ -1,0 +1,72 @@
+import type { ChainEntry, SourceEntry } from '../chain/entry.js';
+import { resolveLink, type Link } from '../chain/link.js';
+import { isSelected } from '../chain/selection.js';
+import { SourceLinks } from '../chain/source-links.js';
+import { ConfigError, underKey } from '../protocol/errors.js';
+import type { Handler, Interceptor } from '../protocol/interceptor.js';
+import type { Catalog, HostedInterceptor, Offer } from '../server/catalog.js';
+
+/**
+ * A config's entries as a host offers them: under their `as` names, with their overrides as the declared defaults.
+ * Throws a `ConfigError` whose path starts at `entries`.
+ */
+export function hostedCatalog(entries: readonly ChainEntry[]): Catalog {
+  const slots = entries.map((entry, index) =>
+    underKey(['entries', index], () => ('source' in entry ? new SourceLinks(entry) : { links: [localLink(entry)] })),
+  );
+  const sources = slots.filter((slot) => slot instanceof SourceLinks);
+  const checkNames = (links: readonly Link[], own: object): void => {
+    const others = slots.flatMap((slot) => (slot === own ? [] : slot.links)).filter((link) => !link.standIn);
+    const clash = links.find(({ name }) => others.some((other) => other.name === name));
+    if (clash) throw new ConfigError(`${clash.name} is used twice: pick with name, or rename with as`);
+  };
+  slots.forEach((slot, index) => {
+    if (!(slot instanceof SourceLinks)) underKey(['entries', index], () => checkNames(slot.links, slot));
+  });
+
+  let offer: Offer | undefined;
+  return {
+    current() {
+      for (const source of sources) if (source.refresh((links) => checkNames(links, source))) offer = undefined;
+      return (offer ??= offerOf(slots.flatMap(({ links }) => links)));
+    },
+    settled: async () => void (await Promise.all(sources.map(async ({ entry }) => entry.source.discovery))),
+  };
+}
+
+/** A host may leave the config, or its required keys, to its callers; each invoke checks the whole. */
+function localLink(entry: Exclude<ChainEntry, SourceEntry>): Link {
+  const { interceptor } = entry;
+  const partial = entry.config
+    ? { ...interceptor, configSchema: interceptor.configSchema && { ...interceptor.configSchema, required: [] } }
+    : { ...interceptor, checkConfig: () => {} };
+  return { ...resolveLink(partial, entry), interceptor };
+}
+
+function offerOf(links: readonly Link[]): Offer {
+  const hosted = links.filter((link) => !link.standIn).map(hostedOf);
+  return { hosted, gap: hosted.length < links.length ? 'An interceptor source is unavailable' : undefined };
+}
+
+function hostedOf(link: Link): HostedInterceptor {
+  const { name, hooks, mode, priorityHint, entry, subjects } = link;
+  const declared = { name, hooks, mode, priorityHint, failOpen: subjects.active.failOpen };
+  return {
+    interceptor: { ...link.interceptor, ...declared, handler: handlerOf(link) } as Interceptor,
+    config: link.config,
+    timeoutMs: entry.overrides?.timeoutMs,
+  };
+}
+
+function handlerOf(link: Link): Handler<unknown, unknown> {
+  const { interceptor } = link;
+  const untouched = interceptor.type === 'validation' ? { valid: true } : { modified: false };
+  return (invocation, options) => {
+    const { event, phase, payload, context } = invocation;
+    const tools = context.operation.name === undefined ? [] : [context.operation.name];
+    const crossing = { event, label: event, phase, direction: 'receiving', payload, size: 0, tools } as const;
+    return isSelected(link, crossing, context, payload)
+      ? interceptor.handler({ ...invocation, name: interceptor.name }, options)
+      : untouched;
+  };
+}

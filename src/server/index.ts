@@ -1,0 +1,1 @@
+export { hostInterceptors, type HostInterceptorsOptions, type SdkServer } from './host-interceptors.js';
