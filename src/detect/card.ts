@@ -26,10 +26,11 @@ export const readCard: NumberReader = (text, start, site) => {
     if (!written || !site.endsCleanly(start + written.length)) continue;
     const digits = written.replace(/\D/g, '');
     if (!passesLuhn(digits) || !ISSUERS.some((issuer) => issuer.test(digits))) continue;
-    const { label } = site.context();
+    const { label, mentionsCard } = site.context();
     // One number in ten passes the checksum, so a rare length or a slice of a longer row needs the word "card".
     const doubtful = separator ? site.inRow(start + written.length, 4) : digits.length === 13 || digits.length > 16;
-    if (label === 'card' || (label !== 'other' && !doubtful)) return start + written.length;
+    if (label === 'card' || (separator && mentionsCard) || (label !== 'other' && !doubtful))
+      return start + written.length;
   }
   return undefined;
 };

@@ -25,7 +25,7 @@ const RULES = new Set(SECRET_RULES);
 const PROTOCOL_KEYS = new Set(['type', 'role', 'mimeType', 'method', 'mode', 'resultType', 'stopReason', 'level']);
 const FREE_FORM_KEYS = new Set(['arguments', 'structuredContent', 'input', 'data', 'metadata']);
 const IDENTIFIER = /^[\w$./-]{1,64}$/;
-const TERM = /\[[A-Z]+\]|[\p{L}\p{N}]+(?:[_-][\p{L}\p{N}]+)*/gu;
+const TERM = /\[(?:EMAIL|PHONE|SSN|CARD|IBAN|IP|SECRET|VALUE)\]|[\p{L}\p{N}]+(?:[_-][\p{L}\p{N}]+)*/gu;
 // Scripts without spaces are compared two characters at a time.
 const WORD = /[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^_\u0e00-\u0eff\u3040-\u9fff-]{1,24}/g;
 

@@ -35,7 +35,9 @@ export function emailFinder(thorough: boolean): Finder {
         if (!local) continue;
         const start = startOfLocalPart(text, at - local.length, at);
         const end = at + sign.length + domain[0].length;
-        if (start === at || !isMailDomain(domain[0], domain[1] ?? '')) continue;
+        // A file can be named after an address, as in `desk@example.test.txt`.
+        const named = thorough && /^[A-Za-z][^.]+\.[A-Za-z].*\./.test(domain[0]);
+        if (start === at || !(named || isMailDomain(domain[0], domain[1] ?? ''))) continue;
         if (
           thorough ||
           isMailbox(text.slice(start, at), domain[0], textBefore(text, start, key), text.slice(end, end + 2))

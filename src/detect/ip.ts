@@ -1,14 +1,15 @@
 import { isIPv4, isIPv6 } from 'node:net';
-import { matchAt, textBefore, type Finder } from './match.js';
+import { matchAt, textBefore, toWords, type Finder } from './match.js';
 
 const V4 = /\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}/g;
 const V4_START = /(?<![\w.]|[A-Za-z]-|[=<>~]=|[\^~])|(?<=[A-Za-z]{2}\.|\\[nrt])/y;
 const V4_END = /(?!\w|\.\d|[-+][A-Za-z]|\.(?:jar|zip|tar|tgz|dll|exe|nupkg|gem|whl|msi)\b)/y;
 const NOT_AN_ADDRESS =
   /(?:version|\bver|\bv|release|build|firmware|\brev|revision|section|clause|chapter|paragraph|§|\boid|upgraded? to|updated? to)["'\s:=.(>]{0,5}$|(?:^|[\s("])[A-Za-z][\w-]*\/$/i;
-// Small numbers near these words, or as the text of a link, are a version or a section of a standard.
 const SMALL = /^(?!10\.)[12]?\d(?:\.\d\d?){3}$/;
 const NUMBERING = /\b(?:sec|sections?|rfc ?\d+|ecma|spec|versions?|semver|changelog)\b|#sec|@\d+\.\d+\S* \S+@$/i;
+const NETWORKING =
+  /\b(?:ips?|ipv4|addr|address|dns|host|server|nameservers?|resolvers?|client|peer|remote|gateway|proxy|inet|ping|dig|curl|ssh|route|src|dst|source|via|allow|deny|block|connect|reach|traffic|request|login|forwarded|upstream)/;
 const V6_MIDDLE = /:[0-9A-Fa-f]{0,4}:/g;
 const V6_HEAD = /(?<=(?<!\w)([0-9A-Fa-f]{0,4}))/y;
 const V6_TAIL = /[0-9A-Fa-f:]{2,40}(?:\.\d{1,3}){0,3}/y;
@@ -22,7 +23,7 @@ export const findIps: Finder = (text, key, found) => {
     if (!matchAt(V4_START, text, start) || !matchAt(V4_END, text, position)) continue;
     const before = textBefore(text, start, key);
     if (NOT_AN_ADDRESS.test(before)) continue;
-    if (SMALL.test(match[0]) && (NUMBERING.test(before) || text.startsWith('](', position))) continue;
+    if (SMALL.test(match[0]) && isNumbering(match[0], before, text.slice(position, position + 40))) continue;
     found.push({ start, end: position, rule: 'ip', placeholder: '[IP]' });
   }
   for (let match, position = 0; (match = matchAt(V6_MIDDLE, text, position));) {
@@ -39,3 +40,12 @@ export const findIps: Finder = (text, key, found) => {
     }
   }
 };
+
+/** Four small numbers after a name, as in "Rails 7.1.3.4", are a version or a section unless the talk is of networks. */
+function isNumbering(written: string, before: string, after: string): boolean {
+  if (NUMBERING.test(before) || after.startsWith('](')) return true;
+  // The public resolvers: 8.8.4.4 and the like.
+  if (/^(\d)\.\1\.(\d)\.\2$/.test(written)) return false;
+  if (/^[:/]\d/.test(after) || NETWORKING.test(toWords(`${before} ${after}`))) return false;
+  return /[A-Za-z][ -][(v]?$/.test(before);
+}

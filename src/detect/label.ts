@@ -10,6 +10,8 @@ export interface Context {
   adjacent: boolean;
   /** The word has other meanings too, as "call" and "text" do. */
   weak?: boolean;
+  /** A card is spoken of close by, whatever the nearest label. */
+  mentionsCard?: boolean;
 }
 
 const VOCABULARY: Record<Label, string> = {
@@ -48,7 +50,10 @@ export function contextOf(text: string, start: number, key: string): Context {
     // "Text me at" names a phone; `text` alone is the key of every content block.
     const label = word === 'text' && (direct || !adjacent) ? undefined : LABELS.get(word);
     // "Charge the order to 4111…" does not make the number an order's.
-    if (label && (direct || label !== 'other')) return { label, adjacent, weak: WEAK.has(word) };
+    if (label && (direct || label !== 'other')) {
+      const mentionsCard = words.slice(-REACH).some((near) => LABELS.get(near) === 'card');
+      return { label, adjacent, weak: WEAK.has(word), mentionsCard };
+    }
     direct &&= FILLER.has(word);
     adjacent &&= FILLER.has(word) || LINKS.has(word);
   }

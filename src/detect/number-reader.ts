@@ -13,7 +13,8 @@ export interface NumberRule {
 const SEVEN_DIGITS = /\d(?:[ \u00a0\u202f.()/\u2010-\u2013-]{0,3}\d){6}/g;
 const CLEAN_START =
   /(?<![A-Za-z0-9_$€£]|\d[.+]|[A-Za-z0-9][-+])|(?<=\\[nrt]|%20|%3[AD]|\b(?:tel|phone|fax|ssn|card|cc)[-_]?)/iy;
-const CLEAN_END = /(?![A-Za-z0-9%]|_[A-Za-z0-9]|\.\d|-[A-Za-z0-9]|:\d\d\b)|%[0-7][0-9A-F]/y;
+const CLEAN_END =
+  /(?![A-Za-z0-9%]|_[A-Za-z0-9]|\.\d|-[A-Za-z0-9]|:\d\d\b| ?(?:[mck]m|kg|ms|px|[kMG]Hz|[KMG]i?B|bytes)\b)|%[0-7][0-9A-F]/y;
 const DATE = /(?<![\d+(-])(?:19|20)\d\d-[01]\d-[0-3]\d(?![\d-])/y;
 const NEXT_START = /[+(\d]/g;
 const DIGITS = /\d+/y;

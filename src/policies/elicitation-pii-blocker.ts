@@ -1,7 +1,7 @@
 import { toWords } from '../detect/match.js';
 import { ConfigError, type KeyPath } from '../protocol/errors.js';
 import { defineValidator, type Interceptor, type ValidationMessage } from '../protocol/interceptor.js';
-import { isObject, member, stringMember } from '../protocol/json.js';
+import { isArray, isObject, member, stringMember } from '../protocol/json.js';
 import { VERSION } from '../protocol/version.js';
 import { findingPath, MAX_FINDINGS, verdict } from './findings.js';
 import { defineOptions, listOf, objectOf, patternOption, TEXT } from './options.js';
@@ -32,8 +32,8 @@ const SENSITIVE =
 const SAME_THING =
   '(?: ?(?:number|num|no|code|value|details|confirm|confirmation|again|repeat|input|field|optional|required|\\d+))';
 const ASKS =
-  '\\b(?:enter|reenter|provide|type|paste|input|supply|share|give|send|submit|tell|need|what is|what s|confirm your|^your)';
-const NOT_ASKING = /\b(?:never|not|don t)(?: \w+){0,2} $/;
+  '\\b(?:enter|reenter|provide|type|paste|input|supply|share|give (?:me|us)|send (?:me|us)|submit|tell (?:me|us)|need|what is|whats|confirm your|^your)';
+const NOT_ASKING = /\b(?:never|not|dont)(?: \w+){0,2} $/;
 
 function compile({ sensitiveFields = [], allowFields = [], blockedPatterns = [] }: Config) {
   const terms = [...SENSITIVE, ...sensitiveFields].map((term, index) => {
@@ -67,9 +67,17 @@ function compile({ sensitiveFields = [], allowFields = [], blockedPatterns = [] 
   };
 }
 
+function isChoice(schema: unknown): boolean {
+  const options = member(schema, 'oneOf') ?? member(schema, 'anyOf');
+  return (
+    isArray(member(schema, 'enum')) ||
+    (isArray(options) && options.every((option) => member(option, 'const') !== undefined))
+  );
+}
+
 /** Lower-case words, without the accents, wide forms and invisible characters that could disguise them. */
 function spelling(text: string): string {
-  const plain = text.normalize('NFKD').replace(/[\p{M}\p{Cf}]|'(?=s\b)(?<=river')/gu, '');
+  const plain = text.normalize('NFKD').replace(/[\p{M}\p{Cf}]|['’](?=[st]\b)/gu, '');
   return plain
     .replace(/[ -~]+/g, (ascii) => ` ${toWords(ascii.replaceAll('[', ' '))} `)
     .replace(/[^\p{L}\p{N}]+/gu, ' ')
@@ -107,7 +115,7 @@ export function elicitationPiiBlocker(): Interceptor {
             stringMember(field, key),
           );
           // A yes or no, or a choice from a list, cannot carry a secret.
-          const open = member(field, 'type') !== 'boolean' && !member(field, 'enum');
+          const open = member(field, 'type') !== 'boolean' && !isChoice(field) && !isChoice(member(field, 'items'));
           takesText ||= open;
           const labels = [
             name,

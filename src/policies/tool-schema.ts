@@ -12,7 +12,7 @@ export interface SchemaSettings {
 /** Keywords whose cost is not in proportion to the size of the schema and the value. */
 const UNBOUNDED = /"(?:pattern|patternProperties|format|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
 const SMALL_SCHEMA = 4096;
-const COMPILE_BUDGETS = 4;
+const COMPILE_MS = 1000;
 const OVERRUNS_BEFORE_REST = 3;
 const REST_MS = 10_000;
 
@@ -41,7 +41,7 @@ export class ToolSchema {
         ? schema
         : { allOf: [schema], $schema: undefined, $async: undefined };
       const ajv = createAjv(typeof $schema === 'string' ? $schema : '', this.settings.formats);
-      this.validate = this.within(this.settings.budgetMs * COMPILE_BUDGETS, () => {
+      this.validate = this.within(Math.max(this.settings.budgetMs, COMPILE_MS), () => {
         try {
           return ajv.compile(rules);
         } catch {

@@ -21,9 +21,10 @@ const words = (list: string): string[] => list.split(/\s+/);
 
 const NOT_TEXT = new Set(
   words(`type role mimeType cursor nextCursor requestState taskId progressToken resultType requestId id toolUseId
-    elicitationId model stopReason level logger method mode action status code cacheScope includeContext toolChoice
-    modelPreferences icons ref createdAt lastUpdatedAt lastModified protocolVersion blob`),
+    elicitationId model stopReason level logger method mode action status code cacheScope includeContext
+    createdAt lastUpdatedAt lastModified protocolVersion blob`),
 );
+const NO_TEXT_WITHIN = new Set(words('toolChoice modelPreferences icons ref'));
 const LOCATORS = new Set(words('uri uriTemplate url'));
 const REGIONS = new Map<string, Region>([
   ...words(`content contents messages message resource resources resourceTemplates tools prompts roots error params
@@ -72,7 +73,7 @@ export function walkText(payload: unknown, visit: TextVisitor, options: WalkOpti
       path.push(key);
       const name = region === 'free' ? visit(key, '', path) : key;
       // `{ phone: { number: … } }` is labelled by the outer key.
-      const child = walk(object[key], inner, key === 'number' || key === 'value' ? `${outerKey} ${key}` : key);
+      const child = walk(object[key], inner, key === 'number' || key === 'value' ? `${outerKey} ${key}` : name);
       path.pop();
       if (name !== key || !Object.is(child, object[key])) (changes ??= new Map()).set(key, [name, child]);
     }
@@ -91,12 +92,19 @@ function regionOf(parent: JsonObject, key: string, region: Region, { uris }: Wal
     const value = key === 'data' || key === 'blob' ? parent[key] : undefined;
     return typeof value === 'string' && 'mimeType' in parent && BASE64_HEAD.test(value) ? undefined : region;
   }
-  if (NOT_TEXT.has(key) || (LOCATORS.has(key) && !uris)) return undefined;
-  if (key === 'name' && !('uri' in parent)) return undefined;
-  if (key === 'data' && (parent.type === 'image' || parent.type === 'audio')) return undefined;
+  if (NO_TEXT_WITHIN.has(key)) return undefined;
+  if (typeof parent[key] !== 'object') return isText(parent, key, uris) ? 'free' : undefined;
   // An elicitation's answer is keyed by the form's own fields.
   if (key === 'content' && 'action' in parent && !isArray(parent.content)) return 'free';
   return REGIONS.get(key) ?? 'free';
+}
+
+function isText(parent: JsonObject, key: string, uris = false): boolean {
+  if (LOCATORS.has(key)) return uris;
+  // A resource's name is a caption. Any other name is what a call refers to.
+  if (key === 'name') return 'uri' in parent;
+  if (key === 'data') return parent.type !== 'image' && parent.type !== 'audio';
+  return !NOT_TEXT.has(key);
 }
 
 /** Keys that end up alike are numbered, so that no member is lost. */

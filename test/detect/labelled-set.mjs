@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
 
 export const KINDS = ['email', 'phone', 'ssn', 'card', 'iban', 'ip', 'secret'];
 
@@ -33,4 +34,35 @@ export function tuningCases(kind) {
       const marked = fillSlots(line).replaceAll('⏎', '\n');
       return { text: marked.replace(/[«»]/g, ''), value: /«([^]*)»/.exec(marked)?.[1] };
     });
+}
+
+/** Cases that were written without sight of the rules. */
+export function blindCases(file, kind) {
+  const lines = gunzipSync(readFileSync(new URL(`${file}.jsonl.gz`, DATA)))
+    .toString()
+    .trim()
+    .split('\n');
+  return lines.map((line) => JSON.parse(line)).filter((entry) => entry.kind === kind);
+}
+
+/**
+ * Scores `mask(text)`, which must mask only this kind. A positive is found when its value is gone and every placeholder
+ * lies on it; any change to a near miss, or away from the value, is a false finding.
+ */
+export function score(cases, mask) {
+  const [missed, wrong] = [[], []];
+  let found = 0;
+  for (const { text, value } of cases) {
+    const masked = mask(text);
+    if (value === undefined) {
+      if (masked !== text) wrong.push({ text, masked });
+      continue;
+    }
+    const pieces = text.split(value);
+    const [before, after] = [pieces[0], pieces.at(-1)];
+    if (masked.includes(value)) missed.push({ text, masked });
+    else found++;
+    if (!masked.startsWith(before) || !masked.endsWith(after)) wrong.push({ text, masked });
+  }
+  return { found, missed, wrong, precision: found / (found + wrong.length), recall: found / (found + missed.length) };
 }
