@@ -11,9 +11,12 @@ const STAND_IN =
 
 /** Every token is a long run of the same few characters, so only such runs are shown to the rules. */
 export function tokenFinder(enabled: (rule: string) => boolean): Finder {
-  const prefixed = Object.entries(PREFIXED_TOKENS);
-  const anyPrefixed = new RegExp(`(?<![A-Za-z0-9])(?:${prefixed.map(([, { source }]) => source).join('|')})`, 'g');
-  const whole = prefixed.map(([rule, { source }]) => ({ rule, pattern: new RegExp(source, 'y') }));
+  const prefixed = Object.entries(PREFIXED_TOKENS).map(([rule, { source }]) => ({
+    rule,
+    source: withPlainLoops(source),
+  }));
+  const anyPrefixed = new RegExp(`(?<![A-Za-z0-9])(?:${prefixed.map(({ source }) => source).join('|')})`, 'g');
+  const whole = prefixed.map(({ rule, source }) => ({ rule, pattern: new RegExp(source, 'y') }));
   const named = Object.entries(NAMED_TOKENS);
 
   const inspect = (text: string, start: number, end: number, key: string, found: Parameters<Finder>[2]): void => {
@@ -61,6 +64,11 @@ export function tokenFinder(enabled: (rule: string) => boolean): Finder {
       start = end + 1;
     }
   };
+}
+
+/** `x{20,}` as `x{20}x*`. V8 keeps a stack entry for each turn of the first, and overflows on a run of megabytes. */
+function withPlainLoops(source: string): string {
+  return source.replace(/(\[[^\]]+\]|\\w)\{(\d+),\}/g, '$1{$2}$1*');
 }
 
 function isTokenCharacter(code: number): boolean {

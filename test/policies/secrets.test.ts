@@ -34,6 +34,12 @@ test('a rule can be turned off, a value allowed and the severity lowered', () =>
   expect(scan(payload, { config: { severity: 'warn' } })).toMatchObject({ valid: false, severity: 'warn' });
 });
 
+test('a token of many megabytes is read to its end', () => {
+  const run = 'aB3'.repeat(4_000_000);
+  expect(filter(`sk-${run} end`)).toBe('[SECRET] end');
+  expect(scan(textResult(`eyJ${run}`)).valid).toBe(true);
+});
+
 test('findings are capped', () => {
   expect(scan({ arguments: { keys: Array(500).fill(AWS_KEY) } }).messages).toHaveLength(20);
 });
