@@ -97,7 +97,13 @@ class FileAudit implements Audit {
       written = this.log.lose(codeOf(error));
     }
     if (!this.strict) return;
-    return written ? this.log.stream.files.commit() : Promise.reject(new Error('the decision could not be recorded'));
+    if (!written) return Promise.reject(new Error('the decision could not be recorded'));
+    return this.log.stream.files.commit().catch((error: unknown) => {
+      // The first event may have reached the disk after all, and it says that the message went on.
+      const correction: DecisionRecord = { ...record, status: 'audit_failed', steps: [], deferred: [] };
+      if (record.status === 'success') this.guarded(() => this.log.write(this.encoder.decision(correction)));
+      throw error;
+    });
   }
 
   shadow(record: ShadowRecord): void {

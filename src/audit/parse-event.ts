@@ -24,6 +24,8 @@ export function parseEvent(text: string): StoredEvent | string {
     SEQUENCE.test(event.sequence) &&
     typeof event.time === 'string' &&
     typeof event.service === 'string' &&
+    typeof (event.prevhash ?? '') === 'string' &&
+    typeof (event.traceparent ?? '') === 'string' &&
     isObject(event.data);
   return isEvent ? (event as StoredEvent) : 'not a Sightline audit event';
 }
@@ -40,14 +42,14 @@ function isStep({ findings, patch }: JsonObject): boolean {
   );
 }
 
-function isCrossing({ operation, event, steps }: JsonObject): boolean {
+function fitsCrossing({ operation, event, steps }: JsonObject): boolean {
   const named = isObject(operation) && typeof operation.id === 'string' && typeof event === 'string';
   return named && listsInterceptors(steps, isStep);
 }
 
 const SHAPES = new Map<string, (data: JsonObject) => boolean>([
-  [EventType.decision, (data) => isCrossing(data) && listsInterceptors(data.deferred)],
-  [EventType.shadow, isCrossing],
+  [EventType.decision, (data) => fitsCrossing(data) && listsInterceptors(data.deferred)],
+  [EventType.shadow, fitsCrossing],
   [EventType.refusal, (data) => typeof data.reason === 'string'],
   [EventType.policy, (data) => listsInterceptors(data.interceptors)],
   [EventType.stream, (data) => typeof data.kind === 'string'],
@@ -56,6 +58,10 @@ const SHAPES = new Map<string, (data: JsonObject) => boolean>([
 /** Whether the objects and lists that its type promises are there, so that a consumer can walk them. */
 export function hasItsShape(event: StoredEvent): boolean {
   return SHAPES.get(event.type)?.(event.data) ?? true;
+}
+
+export function isCrossing({ type }: StoredEvent): boolean {
+  return type === EventType.decision || type === EventType.shadow;
 }
 
 /** For an event that has its shape. */

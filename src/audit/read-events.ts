@@ -1,4 +1,6 @@
+import { BoundedMap } from '../protocol/bounded-map.js';
 import type { AuditEvent } from './events.js';
+import { sha256 } from './format.js';
 import { hasItsShape, parseEvent, type StoredEvent, typed } from './parse-event.js';
 import { SeenEvents } from './seen-events.js';
 import { type EventSource, type ReadOptions, whereIs } from './source.js';
@@ -11,6 +13,7 @@ export interface ReadLine {
   text: string;
 }
 
+const RECENT_EVENTS = 100_000;
 const EVENT_START = '{"specversion":"1.0",';
 
 /** What a crash leaves at the end of a file: the start of an event, or the zeros of a block that was never written. */
@@ -28,13 +31,21 @@ function refuse(where: string, reason: string): never {
   throw new Error(`${where}: ${reason}`);
 }
 
-/** Events of every type with their bytes. A repeat is left out unless `keepRepeats` is set. */
+/** Events of every type with their bytes. With `keepVariants`, a repeat whose bytes differ is kept as evidence. */
 export async function* readStored(
   source: EventSource,
-  options: ReadOptions & { keepRepeats?: boolean },
+  options: ReadOptions & { keepVariants?: boolean },
 ): AsyncIterable<ReadLine[]> {
-  const { service, keepRepeats, onProgress, onUnreadable = refuse } = options;
+  const { service, keepVariants, onProgress, onUnreadable = refuse } = options;
   const seen = new SeenEvents();
+  const recent = new BoundedMap<string, true>(RECENT_EVENTS);
+  const isNew = ({ source, sequence }: StoredEvent, text: string): boolean => {
+    if (!keepVariants) return seen.add(source, Number(sequence));
+    const hash = sha256(text);
+    const known = recent.has(hash);
+    recent.set(hash, true);
+    return !known;
+  };
   let count = 0;
   for await (const batch of storedLines(source, options)) {
     const kept: ReadLine[] = [];
@@ -47,10 +58,11 @@ export async function* readStored(
       } else if (!hasItsShape(event)) {
         onUnreadable(whereIs(batch, line), 'its data does not fit its type');
       } else if (service === undefined || event.service === service) {
-        if (keepRepeats || seen.add(event.source, Number(event.sequence))) kept.push({ event, text: line.text });
+        if (isNew(event, line.text)) kept.push({ event, text: line.text });
       }
     }
-    onProgress?.((count += batch.lines.length));
+    count += batch.lines.length;
+    onProgress?.(count);
     if (kept.length > 0) yield kept;
   }
 }

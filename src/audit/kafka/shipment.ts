@@ -39,6 +39,8 @@ export class Shipment {
     readonly base: string,
     private readonly destination: string,
     public cursor: Cursor,
+    /** A cursor file stops pruning, so a stream with none gets one only when the destination has taken a batch. */
+    private hasCursorFile: boolean,
     /** The stream's segments. Asked before each read, so a later segment means that the one being read is whole. */
     private readonly segments: (current: number) => readonly number[],
   ) {
@@ -71,13 +73,14 @@ export class Shipment {
   acknowledge({ bytes }: Batch, partition: number | undefined): void {
     this.cursor = { ...this.cursor, offset: this.cursor.offset + bytes, partition };
     this.shippedBytes += bytes;
+    this.hasCursorFile = true;
     this.save();
   }
 
   /** Also serves as the heartbeat of a claim. */
   save(): void {
     try {
-      writeCursor(this.base, this.destination, this.cursor);
+      if (this.hasCursorFile) writeCursor(this.base, this.destination, this.cursor);
     } catch {
       // A cursor that lags costs only duplicates.
     }

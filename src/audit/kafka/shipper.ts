@@ -36,8 +36,8 @@ export interface ShipperStats {
 
 export class Shipper {
   private readonly own: Shipment | undefined;
-  /** Each with the bytes that it had waiting, and whether its writer had ended. */
-  private readonly adopted = new Map<string, { shipment: Shipment; bytes: number; ended: boolean }>();
+  /** Each with the bytes that it had waiting. */
+  private readonly adopted = new Map<string, { shipment: Shipment; bytes: number }>();
   private producer: EventProducer | undefined;
   private batchBytes = BATCH_BYTES;
   private shipped = 0;
@@ -52,7 +52,7 @@ export class Shipper {
     const { own, target } = options;
     const segments = (current: number): number[] =>
       own && own.segment > current ? Shipment.segmentsOnDisk(own.base) : [];
-    this.own = own && new Shipment(own.base, target.destination, START, segments);
+    this.own = own && new Shipment(own.base, target.destination, START, true, segments);
   }
 
   start(): void {
@@ -70,16 +70,21 @@ export class Shipper {
     return { shipped: this.shipped, lost: this.lost, backlogBytes, backlogAgeSeconds };
   }
 
-  /** Takes on a stream. If it is still being written, this sends what there is and leaves the rest to its writer. */
+  /** Takes on a stream whose writer has ended. */
   async adopt(stream: StreamFiles): Promise<void> {
     const { destination } = this.options.target;
-    const ended = !isBeingWritten(stream);
     // Listed again, as its writer may have added a segment just before it ended.
     const files = stream.hasOwner ? { ...stream, segments: Shipment.segmentsOnDisk(stream.base) } : stream;
     const cursor = { ...readCursor(stream.base, destination), shipper: thisProcess() };
-    const shipment = new Shipment(stream.base, destination, cursor, () => files.segments);
+    const shipment = new Shipment(
+      stream.base,
+      destination,
+      cursor,
+      stream.owed.includes(destination),
+      () => files.segments,
+    );
     shipment.save();
-    this.adopted.set(stream.base, { shipment, bytes: backlogOf(files, cursor), ended });
+    this.adopted.set(stream.base, { shipment, bytes: backlogOf(files, cursor) });
     // Learns the backlog's age even while Kafka is down.
     await shipment.next(0);
   }
@@ -87,14 +92,14 @@ export class Shipper {
   /** Sends one batch of each stream that has one, and says whether more is waiting. Throws if Kafka fails. */
   async pass(): Promise<boolean> {
     let more = await this.shipOwn();
-    for (const [base, { shipment, ended }] of this.adopted) {
+    for (const [base, { shipment }] of this.adopted) {
       if (await this.shipBatch(shipment)) {
         more = true;
         // Keeps a long queue of old streams from holding up new events.
         if (this.ownBacklog() > this.batchBytes) await this.shipOwn();
       } else {
         this.adopted.delete(base);
-        if (ended) shipment.finish();
+        shipment.finish();
       }
     }
     return more;
