@@ -70,14 +70,12 @@ function validationErrorsOf({ record }: Decision): ValidationError[] {
     if (findings.length === 0) return [{ interceptor, severity: 'error', message: 'Validation failed' }];
     const scrubEchoes = createEchoScrubber(input);
     const scrub = (text: string): string => scrubEchoes(text).slice(0, LONGEST_TEXT);
-    return findings
-      .slice(0, MOST_FINDINGS)
-      .map(({ severity, message, path }) => ({
-        interceptor,
-        severity,
-        message: scrub(message),
-        path: path && scrubText(path).slice(0, LONGEST_TEXT),
-      }));
+    return findings.slice(0, MOST_FINDINGS).map(({ severity, message, path }) => ({
+      interceptor,
+      severity,
+      message: scrub(message),
+      path: path && scrubText(path).slice(0, LONGEST_TEXT),
+    }));
   });
 }
 

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { RpcCode } from '../protocol/errors.js';
 import { allOf, drive, type Eventually } from '../protocol/eventually.js';
 import type { Batch, Fault, Message, ResponseMessage } from '../wire/message.js';
 import type { BoundaryContext } from './context.js';
@@ -13,6 +12,8 @@ import { relayRequest } from './requests.js';
 import { relayResponse } from './responses.js';
 import { otherSide, type Route, type Side } from './route.js';
 import type { Session } from './session.js';
+
+const NOTIFICATION_BACKLOG = 256;
 
 export type Incoming = Message | Batch | Fault;
 
@@ -54,18 +55,14 @@ export class Boundary implements Session {
 
   /** `side` is gone. Its own calls are cancelled, and those that wait for it get an error that says `why`. */
   disconnect(side: Side, why: string): void {
-    for (const exchange of this.exchanges.of(otherSide(side))) {
-      // An answer that has already arrived is still delivered.
-      if (exchange.state !== 'answering') this.exchanges.fail(exchange, { code: RpcCode.internalError, message: why });
-    }
+    // An answer that has already arrived is still delivered.
+    for (const exchange of this.exchanges.of(otherSide(side))) if (exchange.state !== 'answering') exchange.fail(why);
     for (const exchange of this.exchanges.of(side)) this.exchanges.cancel(exchange);
   }
 
-  /** Fails every call in flight, answers that are still being checked included. */
-  close(why: string): void {
-    for (const exchange of this.exchanges.of('client'))
-      this.exchanges.fail(exchange, { code: RpcCode.internalError, message: why });
-    for (const exchange of this.exchanges.of('server')) this.exchanges.cancel(exchange);
+  /** Set while so many of a side's notifications wait for their chains that reading from it should pause. */
+  congestion(from: Side): Promise<unknown> | undefined {
+    return this.order[from].waiting > NOTIFICATION_BACKLOG ? this.order[from].aheadOfAll() : undefined;
   }
 
   private answeredBy(from: Side, { id }: ResponseMessage, { answers }: Route): Exchange | undefined {

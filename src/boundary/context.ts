@@ -1,6 +1,7 @@
 import type { Engine } from '../chain/engine.js';
 import type { RefusalRecord } from '../chain/records.js';
 import type { Principal, TraceCarrier } from '../protocol/interceptor.js';
+import { within } from '../protocol/eventually.js';
 import { silentLogger, type Logger } from '../protocol/logger.js';
 import { DEFAULT_LIMITS, type Limits } from '../protocol/settings.js';
 import type { RpcError } from '../wire/replies.js';
@@ -45,6 +46,11 @@ export interface BoundaryOptions {
   onOutputChanged?: (change: { tool: string; schema: unknown; before: unknown; after: unknown }) => void;
 }
 
+interface InFlight {
+  readonly method: string;
+  fail(why: string): void;
+}
+
 /** What all the sessions of one proxy share. */
 export class BoundaryContext {
   readonly engine: Engine;
@@ -53,9 +59,8 @@ export class BoundaryContext {
   readonly logger: Logger;
   readonly tasks: TaskOrigins;
   readonly tools: ToolCatalog;
-  /** Set at shutdown: new calls are refused, and answers still flow. */
   draining = false;
-  private inFlight = 0;
+  private readonly inFlight = new Set<InFlight>();
   private idleWaiters: (() => void)[] = [];
 
   constructor(readonly options: BoundaryOptions) {
@@ -68,21 +73,26 @@ export class BoundaryContext {
   }
 
   get isFull(): boolean {
-    return this.inFlight >= this.limits.inFlight;
+    return this.inFlight.size >= this.limits.inFlight;
   }
 
-  enter(): void {
-    this.inFlight += 1;
+  enter(call: InFlight): void {
+    this.inFlight.add(call);
   }
 
-  leave(): void {
-    if (--this.inFlight > 0 || this.idleWaiters.length === 0) return;
+  leave(call: InFlight): void {
+    this.inFlight.delete(call);
+    if (this.inFlight.size > 0 || this.idleWaiters.length === 0) return;
     for (const resolve of this.idleWaiters.splice(0)) resolve();
   }
 
-  /** Resolves when no call is in flight. */
-  idle(): Promise<void> {
-    return new Promise((resolve) => (this.inFlight === 0 ? resolve() : this.idleWaiters.push(resolve)));
+  /** Refuses new calls, gives those in flight `graceMs` to finish, and fails the rest. */
+  async drain(graceMs: number): Promise<void> {
+    const why = 'The proxy is shutting down';
+    this.draining = true;
+    for (const call of this.inFlight) if (call.method === 'subscriptions/listen') call.fail(why);
+    if (this.inFlight.size > 0) await within(graceMs, new Promise<void>((resolve) => this.idleWaiters.push(resolve)));
+    for (const call of this.inFlight) call.fail(why);
   }
 
   refuse(record: Omit<RefusalRecord, 'principal' | 'sessionId'>, { principal, sessionId }: Caller = {}): void {

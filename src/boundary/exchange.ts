@@ -1,9 +1,20 @@
 import type { Call } from '../chain/crossing.js';
 import type { OperationEnd, UpstreamScope } from '../chain/observer.js';
-import { member } from '../protocol/json.js';
+import type { Operation } from '../protocol/interceptor.js';
+import { member, stringMember } from '../protocol/json.js';
 import { idTextOf, type RequestId, type RequestMessage } from '../wire/message.js';
 import { modernRevisionOf } from './revision.js';
 import type { Route, Side } from './route.js';
+
+/** Enough of a finished call to check its answer again. */
+export interface PastCall {
+  readonly id: RequestId;
+  readonly idText: string;
+  readonly operation: Operation;
+  readonly tools: readonly string[] | undefined;
+  /** The task that a `tasks/…` request asked about. */
+  readonly taskId: string | undefined;
+}
 
 /** One request on its way: being checked, with the other side, having its answer checked, or over. */
 export class Exchange {
@@ -29,6 +40,7 @@ export class Exchange {
     readonly call: Call,
     /** Where the answer goes. A resumed stream replaces it. */
     public route: Route,
+    private readonly onFail: (exchange: Exchange, why: string) => void,
   ) {
     this.id = request.id;
     this.idText = idTextOf(request);
@@ -36,6 +48,16 @@ export class Exchange {
     this.params = request.body.params;
     this.progressToken = member(member(this.params, '_meta'), 'progressToken');
     this.revision = modernRevisionOf(this.params);
+  }
+
+  /** Answers the call with an internal error that says `why`. */
+  fail(why: string): void {
+    this.onFail(this, why);
+  }
+
+  summary(): PastCall {
+    const { id, idText, call, tools, params } = this;
+    return { id, idText, operation: call.operation, tools, taskId: stringMember(params, 'taskId') };
   }
 
   get isOver(): boolean {

@@ -1,12 +1,13 @@
 import type { OperationEnd } from '../chain/observer.js';
 import type { ReplyRecord } from '../chain/records.js';
 import { BoundedMap } from '../protocol/bounded-map.js';
+import { RpcCode } from '../protocol/errors.js';
 import { member, stringMember } from '../protocol/json.js';
 import type { NotificationMessage, RequestId, RequestMessage } from '../wire/message.js';
-import { errorText, type RpcError } from '../wire/replies.js';
+import { errorText } from '../wire/replies.js';
 import type { Call } from '../chain/crossing.js';
 import type { BoundaryContext } from './context.js';
-import { Exchange } from './exchange.js';
+import { Exchange, type PastCall } from './exchange.js';
 import { labelOf } from './label.js';
 import { modernRevisionOf } from './revision.js';
 import { otherSide, type Route, type Side } from './route.js';
@@ -24,11 +25,9 @@ export class Exchanges {
   /** Ids that the other side may still answer. Reusing one would pass that answer off as another call's. */
   private abandoned: BoundedMap<string, true> | undefined;
 
-  constructor(private readonly context: BoundaryContext) {}
+  private readonly onFail = (exchange: Exchange, why: string): void => this.fail(exchange, why);
 
-  get size(): number {
-    return this.open.client.size + this.open.server.size;
-  }
+  constructor(private readonly context: BoundaryContext) {}
 
   get(from: Side, id: unknown): Exchange | undefined {
     return this.open[from].get(id as RequestId);
@@ -74,22 +73,21 @@ export class Exchanges {
   }
 
   add(from: Side, request: RequestMessage, route: Route): Exchange {
-    const exchange = new Exchange(from, request, this.begin(from, request, route), route);
-    this.open[from].set(exchange.id, exchange);
-    this.context.enter();
+    const exchange = new Exchange(from, request, this.begin(from, request, route), route, this.onFail);
+    if (!this.open[from].has(exchange.id)) this.open[from].set(exchange.id, exchange);
+    this.context.enter(exchange);
     return exchange;
   }
 
-  /** Opens a finished call again, for an answer that the upstream replays. */
-  reopen(earlier: Exchange, route: Route): Exchange {
-    const { from, id, method, idText, call, tools } = earlier;
-    const { name } = call.operation;
-    const body = { params: method.startsWith('resources/') ? { uri: name } : { name } };
-    const request = { kind: 'request' as const, id, method, body, text: `{"id":${idText}}` };
-    const exchange = new Exchange(from, request, this.begin(from, request, route), route);
-    this.context.enter();
+  /** Opens a client's finished call again, for an answer that the upstream replays. */
+  reopen({ id, idText, operation: { method, name }, tools, taskId }: PastCall, route: Route): Exchange {
+    const params = Object.freeze({ [method.startsWith('resources/') ? 'uri' : 'name']: name, taskId });
+    const exchange = this.add(
+      'client',
+      { kind: 'request', id, method, body: { params }, text: `{"id":${idText}}` },
+      route,
+    );
     exchange.tools = tools;
-    exchange.params = undefined;
     exchange.state = 'forwarded';
     exchange.forwardedAt = performance.now();
     return exchange;
@@ -104,49 +102,48 @@ export class Exchanges {
     this.context.engine.end(exchange.call, end);
     exchange.onOver?.(end);
     exchange.onOver = undefined;
-    this.context.leave();
+    this.context.leave(exchange);
   }
 
   /** Ends a call that its sender no longer wants. */
   cancel(exchange: Exchange): void {
     if (exchange.isOver) return;
-    this.giveUp(exchange, { kind: 'cancelled' }, { errorType: 'cancelled' }, 'cancelled');
+    this.abandon(exchange);
+    this.giveUp(exchange, { kind: 'cancelled' }, { errorType: 'cancelled' });
     exchange.route.dismiss?.();
   }
 
   /** Answers a call with an error, because the other side's answer will not come or cannot be used. */
-  fail(exchange: Exchange, error: RpcError, httpStatus?: number): void {
+  fail(exchange: Exchange, message: string, http: { upstream?: number; status?: number } = {}): void {
     if (exchange.isOver) return;
-    this.giveUp(exchange, { kind: httpStatus ? 'error' : 'lost', httpStatus }, { code: error.code }, 'shutdown');
-    exchange.route.answer(
-      errorText(exchange.idText, {
-        ...error,
-        data: { traceId: exchange.call.scope.traceId, ...(error.data as object) },
-      }),
-      httpStatus,
-    );
+    const code = RpcCode.internalError;
+    const refused = http.upstream !== undefined && http.upstream >= 300;
+    this.giveUp(exchange, { kind: refused ? 'error' : 'lost', httpStatus: http.upstream }, { code });
+    const data = { traceId: exchange.call.scope.traceId, httpStatus: refused ? http.upstream : undefined };
+    exchange.route.answer(errorText(exchange.idText, { code, message, data }), http.status);
   }
 
   /** Ends a call that could not be sent, when its sender will hear of that some other way. */
   lose(exchange: Exchange): void {
-    if (!exchange.isOver) this.giveUp(exchange, { kind: 'lost' }, { errorType: 'connection_error' }, 'cancelled');
+    if (!exchange.isOver) this.giveUp(exchange, { kind: 'lost' }, { errorType: 'connection_error' });
   }
 
-  private giveUp(exchange: Exchange, reply: ReplyRecord, end: OperationEnd, cause: 'cancelled' | 'shutdown'): void {
-    const { call, from, id, method, state } = exchange;
+  /** Keeps the id of a call that is about to end out of use, since the other side may still be working on it. */
+  abandon({ from, id, state }: Exchange): void {
+    if (state !== 'forwarded') return;
+    this.abandoned ??= new BoundedMap(ABANDONED_KEPT, () => this.context.evicted('abandoned_ids'));
+    this.abandoned.set(keyOf(from, id), true);
+  }
+
+  private giveUp(exchange: Exchange, reply: ReplyRecord, end: OperationEnd): void {
+    const { call, from, method, state } = exchange;
     if (state === 'forwarded') {
       exchange.upstream?.end(reply.kind === 'lost' ? { errorType: 'connection_error' } : end);
       const crossing = { event: method, direction: directionOf(this.context, otherSide(from)) };
       const upstreamMs = performance.now() - exchange.forwardedAt;
       if (isRecorded(call, method, 'response')) this.context.engine.noReply(call, crossing, { ...reply, upstreamMs });
-      if (reply.kind === 'cancelled') {
-        (this.abandoned ??= new BoundedMap(ABANDONED_KEPT, () => this.context.evicted('cancelled_ids'))).set(
-          keyOf(from, id),
-          true,
-        );
-      }
     }
-    call.cancellation.cancel(cause);
+    call.cancellation.cancel(this.context.draining ? 'shutdown' : 'cancelled');
     this.finish(exchange, end);
   }
 }

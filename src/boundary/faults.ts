@@ -2,7 +2,7 @@ import { RpcCode } from '../protocol/errors.js';
 import { idTextOf, type Batch, type Fault } from '../wire/message.js';
 import { errorText } from '../wire/replies.js';
 import type { Exchange } from './exchange.js';
-import { refusalMessage } from './requests.js';
+import { refusalMessage } from './refusal-message.js';
 import { otherSide, type Route, type Side } from './route.js';
 import type { Session } from './session.js';
 
@@ -12,8 +12,7 @@ export function refuseFault(session: Session, from: Side, fault: Fault, route: R
   session.context.refuse({ reason, detail, from }, route.caller);
   const message = refusalMessage(reason, detail);
   const waiting = isResponse ? answeredBy(session, from, fault, route) : undefined;
-  if (waiting)
-    session.exchanges.fail(waiting, { code: RpcCode.internalError, message: `${message}, in the ${from}'s answer` });
+  waiting?.fail(`${message}, in the ${from}'s answer`);
   const status = detail === 'limits.messageSize' ? 413 : 400;
   // An error under the id of a response would look like the answer to one of the sender's own requests.
   if (isRequest && idText !== undefined && !(waiting && from === 'server'))

@@ -8,6 +8,7 @@ import type { LocalMethods } from './context.js';
 import { screenInputResponses, screenSubscriptions } from './embedded.js';
 import type { Exchange } from './exchange.js';
 import { labelOf } from './label.js';
+import { refusalMessage } from './refusal-message.js';
 import { otherSide } from './route.js';
 import { NO_PARAMS, Screening } from './screening.js';
 import { rewritten, type Arrival, type Session } from './session.js';
@@ -80,10 +81,6 @@ function admit({ context, exchanges }: Session, { from, message, route }: Arriva
   context.refuse({ reason, detail, from, method: message.method }, route.caller);
   route.answer(errorText(idTextOf(message), { code, message: refusalMessage(reason, detail) }), status);
   return false;
-}
-
-export function refusalMessage(reason: string, detail: string): string {
-  return reason === 'limit' ? `Refused: over the proxy's ${detail}` : `Refused: ${detail}`;
 }
 
 function* screenParams(screening: Screening, { method, text }: RequestMessage, received: unknown): Steps<unknown> {

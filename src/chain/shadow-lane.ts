@@ -44,11 +44,13 @@ export class ShadowLane {
   private schedule(): void {
     if (this.scheduled || this.waiting.length === 0 || this.running >= this.limits.concurrency) return;
     this.scheduled = true;
-    setImmediate(() => {
+    const work = (): void => {
       this.scheduled = false;
       this.work();
       this.schedule();
-    });
+    };
+    // Two turns, so that the message, which may be written at the end of this one, has left first.
+    setImmediate(() => setImmediate(work));
   }
 
   private work(): void {

@@ -1,0 +1,71 @@
+import type { Incoming } from '../boundary/boundary.js';
+import type { BoundaryContext } from '../boundary/context.js';
+import { startChild, type Child, type ChildExit } from '../child/child.js';
+import { scrubText } from '../detect/index.js';
+import type { Frame } from '../wire/message.js';
+import type { Congestion } from './flow.js';
+import { LineWriter, readLines } from './line-stream.js';
+import type { CommandUpstream } from './settings.js';
+
+const STRAY_LINES_LOGGED = 100;
+const LONGEST_LOGGED_LINE = 512;
+
+/** A stdio server that we started. */
+export class ChildLink {
+  /** Settles, with a sentence that says what happened, once the child has gone and its output has been read. */
+  readonly ended: Promise<{ why: string; failed: boolean }>;
+  private readonly child: Child;
+  private readonly writer: LineWriter;
+  private strayLines = 0;
+
+  constructor(
+    upstream: CommandUpstream,
+    private readonly context: BoundaryContext,
+    handlers: { onMessage(message: Incoming): void; congestion: () => Congestion },
+  ) {
+    this.child = startChild(upstream);
+    this.writer = new LineWriter(this.child.stdin);
+    const onMessage = (message: Incoming, frame: Frame): void => {
+      if (message.kind === 'fault' && !message.isRequest && !message.isResponse) this.logStrayLine(frame);
+      handlers.onMessage(message);
+    };
+    const read = readLines(this.child.stdout, context.limits, { onMessage, congestion: handlers.congestion });
+    // A server that has closed its output can answer nothing, even if it lives on.
+    void read.then(() => this.child.stop());
+    this.ended = Promise.all([this.child.exited, read]).then(([exit]) => ({
+      why: describe(exit),
+      failed: exit.code !== 0,
+    }));
+  }
+
+  send(text: string): void {
+    this.writer.write(text);
+  }
+
+  congestion(): Congestion {
+    return this.writer.congestion();
+  }
+
+  endInput(): void {
+    this.writer.flush();
+    this.child.stdin.end();
+  }
+
+  stop(): Promise<void> {
+    this.writer.flush();
+    return this.child.stop();
+  }
+
+  private logStrayLine(frame: Frame): void {
+    if (++this.strayLines > STRAY_LINES_LOGGED) return;
+    const text = Buffer.isBuffer(frame) && frame.length <= LONGEST_LOGGED_LINE ? frame.toString() : undefined;
+    // Anything that looks like JSON may be a piece of a payload.
+    const line = text === undefined || /[{}"]/.test(text) ? undefined : scrubText(text);
+    this.context.logger.warn({ line }, 'the upstream wrote a line that is not JSON-RPC; it was not forwarded');
+  }
+}
+
+function describe({ code, signal, error }: ChildExit): string {
+  if (error !== undefined) return `The upstream failed: ${error}`;
+  return signal ? `The upstream was ended by ${signal}` : `The upstream exited with code ${code}`;
+}
