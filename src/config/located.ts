@@ -1,5 +1,7 @@
 import { ConfigError, type KeyPath } from '../protocol/errors.js';
 
+import type { Settings } from './settings.js';
+
 const FILE_SPELLINGS: Record<string, string> = { entries: 'interceptors', timeoutMs: 'timeout' };
 
 /** Puts the file and line before a `ConfigError`, whose path may be in the library's spelling. Other errors pass. */
@@ -11,4 +13,13 @@ export function located(error: unknown, locate: (path: KeyPath) => string): unkn
     return key === 'overrides' ? [] : [FILE_SPELLINGS[key] ?? key];
   });
   return new ConfigError(`${locate(path)}: ${new ConfigError(error.reason, path).message}`);
+}
+
+/** Runs `work`, which acts on checked settings, and locates any `ConfigError` that it throws. */
+export function inConfig<T>({ locate }: Pick<Settings, 'locate'>, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw located(error, locate);
+  }
 }

@@ -51,5 +51,5 @@ export interface Settings {
   /** Environment variables that the config used as credentials. The upstream child does not inherit them. */
   credentialVariables: readonly string[];
   /** `file:line` of a key, for error messages. */
-  locate(path: KeyPath): string;
+  locate: (path: KeyPath) => string;
 }

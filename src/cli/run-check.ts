@@ -1,0 +1,67 @@
+import type { SourceEntry } from '../chain/entry.js';
+import { DEFAULT_STEP_TIMEOUT_MS } from '../chain/link.js';
+import { warningsOf } from '../chain/policy-warnings.js';
+import { Policy } from '../chain/policy.js';
+import { inConfig } from '../config/located.js';
+import type { Settings } from '../config/settings.js';
+import { createGate } from '../http/gate.js';
+import { within } from '../protocol/eventually.js';
+import { loadEntries, type LoadedEntries } from './entries.js';
+import { createLogger } from './logger.js';
+import { describePolicy } from './policy-text.js';
+import { shutdownSignal } from './process.js';
+import { readSettings } from './settings.js';
+
+/** Exits 1 when a source cannot be reached or read, and 2 when the config does not fit what was found. */
+export async function runCheck(file: string | undefined): Promise<void> {
+  const settings = await readSettings(file);
+  const { listen } = settings;
+  if (listen) inConfig(settings, () => createGate({ ...settings, listen }));
+  void shutdownSignal().then(() => process.exit(1));
+  const loaded = await loadEntries(settings, { logger: createLogger('silent') });
+  try {
+    await check(settings, loaded);
+  } finally {
+    await loaded.close();
+  }
+}
+
+async function check(settings: Settings, loaded: LoadedEntries): Promise<void> {
+  const remote = loaded.entries.filter((entry): entry is SourceEntry => 'source' in entry);
+  await Promise.all(
+    remote.map(({ source, overrides }) =>
+      within(Math.max(overrides?.timeoutMs ?? 0, DEFAULT_STEP_TIMEOUT_MS), Promise.resolve(source.discovery)),
+    ),
+  );
+  let policy: Policy;
+  try {
+    policy = new Policy(loaded.policy);
+  } catch (error) {
+    throw loaded.locate(error);
+  }
+  const standIns = policy.links.flatMap(({ standIn, entry }) =>
+    standIn ? [{ ...standIn, origin: entry.origin }] : [],
+  );
+  const unreadable = [...loaded.sources.values()].flatMap(({ source }) =>
+    source.unreadable.map(
+      ({ name, reason }) => `${source.label} has a descriptor that cannot be read (${name ?? 'no name'}): ${reason}`,
+    ),
+  );
+  const errors = [
+    ...standIns.map((each) => `${each.origin} cannot be ${each.awaited ? 'reached' : 'used'}: ${each.reason()}`),
+    ...unreadable,
+  ];
+  const warnings = warningsOf(policy).filter((warning) => warning.startsWith('routing'));
+  const count = `${policy.links.length} interceptor${policy.links.length === 1 ? '' : 's'}`;
+  const lines = [
+    ...describePolicy(policy, settings.role),
+    ...warnings.map((warning) => `warning: ${warning}`),
+    ...errors.map((error) => `error: ${error}`),
+    ...(errors.length === 0
+      ? [`${settings.file ?? 'The default config'} is valid: ${count}, policy ${policy.hash}.`]
+      : []),
+  ];
+  // Names and reasons come from other servers.
+  process.stdout.write(`${lines.map((line) => line.replace(/[\p{Cc}\p{Cf}]/gu, '\ufffd')).join('\n')}\n`);
+  if (errors.length > 0) process.exitCode = standIns.some(({ awaited }) => !awaited) ? 2 : 1;
+}
