@@ -34,13 +34,17 @@ const LABELS = new Map(
 const FILLER = new Set('number numbers no nr num is was security value'.split(' '));
 const LINKS = new Set('me us him her them at on to my back home work office'.split(' '));
 const WEAK = new Set('call called calling callback ring reach text texted contact cell ph ss social'.split(' '));
+/** An id that may be a person's. It excuses bare digits, but not a number punctuated as an SSN or a card is. */
+const PERSONAL_ID = /(?:^|^text |\b(?:my|his|her|their|employee|patient|personal) )id(?: number)?(?: is)?$/;
 const REACH = 6;
 const UNLABELLED: Context = { adjacent: false };
 
 export function contextOf(text: string, start: number, key: string): Context {
   const before = textBefore(text, start, key);
   if (!/[a-z]/i.test(before)) return UNLABELLED;
-  const words = toWords(before)
+  const phrase = toWords(before);
+  if (PERSONAL_ID.test(phrase) && /^\d{3,4}\D\d/.test(text.slice(start, start + 6))) return UNLABELLED;
+  const words = phrase
     .replace(/\b(?:tax|taxpayer|national|government) id\b/g, 'tin')
     .replace(/\bcaller id\b/g, 'phone')
     .split(' ');

@@ -89,6 +89,13 @@ test('reads a key as a label, but not the key of a text block', () => {
   expect(redactText('2147483647')).toBe('2147483647');
 });
 
+test("an id that may be a person's excuses bare digits only", () => {
+  expect(redact({ arguments: { id: ['123-45-6789', '4111111111111111'], taxId: '123456789' } }).arguments).toEqual({
+    id: ['[SSN]', '4111111111111111'],
+    taxId: '[SSN]',
+  });
+});
+
 test('keeps every member when keys are redacted alike', () => {
   const { structuredContent } = redact(
     JSON.parse('{"structuredContent":{"a@example.test":1,"[EMAIL]":2,"b@example.test":3,"__proto__":4}}'),
