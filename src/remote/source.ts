@@ -1,4 +1,5 @@
-import type { Handler, Interceptor } from '../protocol/interceptor.js';
+import { BoundedMap } from '../protocol/bounded-map.js';
+import type { Handler, Interceptor, InterceptorConfig } from '../protocol/interceptor.js';
 import { silentLogger, type Logger } from '../protocol/logger.js';
 import { DEFAULT_LIMITS, type RemoteSettings } from '../protocol/settings.js';
 import type { InterceptorSource } from '../protocol/source.js';
@@ -20,6 +21,8 @@ export interface SourceOptions {
   timeoutMs?: number;
 }
 
+const MAX_BREAKERS = 1024;
+
 /** Returns at once, with the first discovery running. Throws a `ConfigError` on an endpoint that is not a URL. */
 export function openSource(
   settings: RemoteSettings | TransportSettings,
@@ -30,8 +33,8 @@ export function openSource(
   const dialer = dialerFor(settings, { label, logger, messageSize }, env);
   const link = new Link(dialer, { label, logger, timeoutMs, onDiscovery });
   const listeners = new Set<() => void>();
-  // One for each interceptor, so that a failing trial in audit mode cannot shut out an active one beside it.
-  const breakers = new Map<string, Breaker>();
+  // One for each interceptor and config, so that a failing trial in audit mode cannot shut out an active one beside it.
+  const breakers = new BoundedMap<string, Breaker>(MAX_BREAKERS);
   let interceptors: Interceptor[] | undefined;
   let unreadable: Listing['unreadable'] = [];
 
@@ -40,9 +43,10 @@ export function openSource(
     return settings.payload ?? (!plainPost ? 'bare' : phase === 'request' ? 'envelope' : 'exchange');
   };
 
-  function breakerFor(name: string): Breaker {
+  function breakerFor(name: string, config: InterceptorConfig): Breaker {
+    const key = JSON.stringify([name, config]);
     const breaker =
-      breakers.get(name) ??
+      breakers.get(key) ??
       createBreaker((open) => {
         logger[open ? 'warn' : 'info'](
           { source: label, interceptor: name },
@@ -50,14 +54,14 @@ export function openSource(
         );
         if (open) link.checkAlive();
       });
-    breakers.set(name, breaker);
+    breakers.set(key, breaker);
     return breaker;
   }
 
   function present(offered: Offered): Interceptor {
     const target = { ...offered, link, shapeFor };
     const handler: Handler<unknown, unknown> = (invocation, handlerOptions) =>
-      breakerFor(offered.descriptor.name).run(() => invoke(target, invocation, handlerOptions));
+      breakerFor(offered.descriptor.name, invocation.config).run(() => invoke(target, invocation, handlerOptions));
     return { ...offered.descriptor, remote: true, handler } as Interceptor;
   }
 

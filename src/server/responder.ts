@@ -86,8 +86,10 @@ export function createResponder(host: InterceptorHost, options: ResponderOptions
     }
   }
 
-  function lookUp({ method, body: { params } }: RequestMessage): Reply | Promise<Reply> {
+  async function lookUp({ method, body: { params } }: RequestMessage): Promise<Reply> {
     if (LIST_METHODS.has(method)) return host.list(params);
+    // The capability names events, which are known only once the host's own sources have answered.
+    if (method === 'initialize' || method === 'server/discover') await host.list({});
     if (method === 'initialize') return { result: initializeResult(params, host.capabilities()) };
     if (method === 'server/discover') return { result: discoverResult(host.capabilities()) };
     return method === 'ping' ? { result: {} } : errorReply(RpcCode.methodNotFound, 'Method not found');

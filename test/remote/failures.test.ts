@@ -105,12 +105,13 @@ describe('the circuit breaker', () => {
     let broken = true;
     const server = await startStandIn({
       interceptors: [guard, { ...guard, name: 'sibling' }],
-      invoke: ({ name }) => (broken && name === 'guard' ? {} : pass()),
+      invoke: ({ name, config }) => (broken && name === 'guard' && !config ? {} : pass()),
     });
     const source = await connect({ endpoint: server.url });
     expect(await times(6, () => run(source))).toEqual([...Array(5).fill('bad_result'), 'circuit_open']);
     expect([source.circuitOpen, server.sent('interceptor/invoke').length]).toEqual([true, 5]);
     expect(await causeOf(run(source, { name: 'sibling' }))).toBe('ok');
+    expect(await causeOf(run(source, { config: { other: true } }))).toBe('ok');
     broken = false;
     await expect.poll(() => causeOf(run(source)), PATIENCE).toBe('ok');
     expect(source.circuitOpen).toBe(false);

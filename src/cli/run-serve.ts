@@ -1,0 +1,88 @@
+import { openAudit } from '../audit/open-audit.js';
+import { inConfig } from '../config/located.js';
+import type { Settings } from '../config/settings.js';
+import { parseListen } from '../config/units.js';
+import { createGate } from '../http/gate.js';
+import { ConfigError, underKey } from '../protocol/errors.js';
+import type { Logger } from '../protocol/logger.js';
+import type { ListenAddress } from '../protocol/settings.js';
+import type { Catalog } from '../server/catalog.js';
+import { createInterceptorHost } from '../server/host.js';
+import { serveHttp } from '../server/http-front.js';
+import { createResponder, type Refusal } from '../server/responder.js';
+import { serveStdio, type Front } from '../server/stdio-front.js';
+import { createObserver } from '../telemetry/observer.js';
+import { startTelemetry } from '../telemetry/sdk.js';
+import { loadEntries, type LoadedEntries } from './entries.js';
+import { hostedCatalog } from './hosted.js';
+import { createLogger } from './logger.js';
+import { containStrayErrors, guardStdout, shutdownSignal } from './process.js';
+import { readSettings } from './settings.js';
+
+export interface ServeFlags {
+  config?: string;
+  listen?: string;
+  strictWire?: boolean;
+}
+
+/** What follows it takes up to 4 s, which keeps the whole shutdown within 10 s. */
+const CALLS_END_MS = 5000;
+const CALLERS_SETTINGS = ['enforcePercent', 'shadow', 'allReplies', 'allowRename'] as const;
+
+export async function runServe(flags: ServeFlags): Promise<void> {
+  const stdout = guardStdout();
+  const signalled = shutdownSignal();
+  const logger = createLogger();
+  const settings = await readSettings(flags.config);
+  const listen = listenAddress(flags, settings);
+  if (settings.interceptors.length === 0) throw new ConfigError(`${settings.file}: there are no interceptors to host`);
+  warnOfCallersSettings(settings, logger);
+  const loaded = await loadEntries(settings, { logger });
+  const host = createInterceptorHost(catalogOf(loaded), { strictWire: flags.strictWire, trustContext: true, logger });
+
+  const { service = 'interceptors', limits } = settings;
+  const { endpoint } = settings.telemetry;
+  const telemetry = await startTelemetry({ service, endpoint, env: process.env, logger, followPromises: true });
+  const observer = createObserver({ logger });
+  const audit = inConfig(settings, () => underKey(['audit'], () => openAudit({ ...settings.audit, service, logger })));
+  observer.watch(() => ({ interceptors: [], audit: audit.stats() }));
+  const onRefusal = (refusal: Refusal): void => {
+    const record = { ...refusal, from: 'client' } as const;
+    audit.refusal(record);
+    observer.refusal(record);
+  };
+
+  const responder = createResponder(host, { limits, onRefusal });
+  let front: Front | undefined;
+  try {
+    front = listen
+      ? await serveHttp(responder, { ...settings, listen }, { limits, onRefusal, logger })
+      : serveStdio(responder, process.stdin, stdout, limits.messageSize);
+    containStrayErrors(logger);
+    await Promise.race([signalled, front.ended ?? signalled]);
+  } finally {
+    await front?.close(CALLS_END_MS);
+    await Promise.all([audit.close(), telemetry.shutdown(), loaded.close()]);
+  }
+}
+
+function listenAddress(flags: ServeFlags, settings: Settings): ListenAddress | undefined {
+  const listen = flags.listen === undefined ? settings.listen : parseListen(flags.listen);
+  if (listen) inConfig(settings, () => createGate({ ...settings, listen }));
+  else if (flags.listen !== undefined) throw new ConfigError('--listen must be HOST:PORT, such as 127.0.0.1:8080');
+  return listen;
+}
+
+function catalogOf(loaded: LoadedEntries): Catalog {
+  try {
+    return hostedCatalog(loaded.entries);
+  } catch (error) {
+    throw loaded.locate(error);
+  }
+}
+
+function warnOfCallersSettings({ interceptors, routing }: Settings, logger: Logger): void {
+  const keys: string[] = CALLERS_SETTINGS.filter((key) => interceptors.some((entry) => entry[key] !== undefined));
+  if (routing) keys.push('routing');
+  if (keys.length > 0) logger.warn({ keys }, 'these settings do nothing on a host; set them on its callers');
+}
