@@ -9,14 +9,15 @@ const masker = (kind) => {
 };
 
 describe.each(KINDS)('%s', (kind) => {
-  const cases = [...tuningCases(kind), ...blindCases('blind-1', kind)];
+  const sets = {
+    tuning: tuningCases(kind),
+    'first blind': blindCases('blind-1', kind),
+    'held-out': blindCases('blind-2', kind),
+  };
 
-  test('has 100 positives and 100 near misses', () => {
-    expect(cases.filter(({ value }) => value !== undefined)).toHaveLength(100);
-    expect(cases).toHaveLength(200);
-  });
-
-  test('is found with precision 0.99 and recall 0.97', () => {
+  test.each(Object.entries(sets))('is found with precision 0.99 and recall 0.97 in the %s set', (_name, cases) => {
+    expect(cases).toHaveLength(100);
+    expect(cases.filter(({ value }) => value !== undefined)).toHaveLength(50);
     const { precision, recall, missed, wrong } = score(cases, masker(kind));
     expect(precision, JSON.stringify(wrong)).toBeGreaterThanOrEqual(0.99);
     expect(recall, JSON.stringify(missed)).toBeGreaterThanOrEqual(0.97);
@@ -25,7 +26,11 @@ describe.each(KINDS)('%s', (kind) => {
 
 test('the scanner refuses exactly the texts that the filter masks', () => {
   const [scanner, mask] = [secretScanner(), masker('secret')];
-  for (const { text } of [...tuningCases('secret'), ...blindCases('blind-1', 'secret')]) {
+  for (const { text } of [
+    ...tuningCases('secret'),
+    ...blindCases('blind-1', 'secret'),
+    ...blindCases('blind-2', 'secret'),
+  ]) {
     expect(run(scanner, textResult(text)).valid, text).toBe(mask(text) === text);
   }
 });
