@@ -31,7 +31,8 @@ const CALLERS_SETTINGS = ['enforcePercent', 'shadow', 'allReplies', 'allowRename
 
 export async function runServe(flags: ServeFlags): Promise<void> {
   const stdout = guardStdout();
-  const signalled = shutdownSignal();
+  // There is no reload here, and a hang-up left to its default would skip the flush.
+  const signalled = Promise.race([shutdownSignal(), new Promise((resolve) => process.on('SIGHUP', resolve))]);
   const logger = createLogger();
   const settings = await readSettings(flags.config);
   const listen = listenAddress(flags, settings);

@@ -10,6 +10,8 @@ export type Body =
 const EDGE_BYTES = 4096;
 /** How far past the limit we read and discard, so that the caller finishes sending and can hear the refusal. */
 const DISCARD_BYTES = 256 * 1024 * 1024;
+/** How long the refusal waits for the tail. */
+const TAIL_WAIT_MS = 2000;
 const EMPTY = Buffer.alloc(0);
 
 /** Reads a request's body, holding at most `limit` bytes of it. Never rejects. */
@@ -19,6 +21,7 @@ export function readBody(request: Readable, limit: number): Promise<Body> {
     let chunks: Buffer[] = [];
     let size = 0;
     let head: Buffer | undefined;
+    let patience: NodeJS.Timeout | undefined;
     request.on('data', (chunk: Buffer) => {
       size += chunk.length;
       chunks.push(chunk);
@@ -27,17 +30,18 @@ export function readBody(request: Readable, limit: number): Promise<Body> {
         head = Buffer.concat(head ? [head, chunk] : chunks, Math.min(size, EDGE_BYTES));
       }
       chunks = [tailOf(chunks)];
-      if (size > limit + DISCARD_BYTES) {
-        request.pause();
-        resolve({ kind: 'oversized', head, tail: EMPTY });
-      }
+      if (size > limit + DISCARD_BYTES) request.pause();
+      patience ??= setTimeout(() => resolve({ kind: 'oversized', head: head ?? EMPTY, tail: EMPTY }), TAIL_WAIT_MS);
     });
     request.on('end', () => {
       const bytes = chunks.length > 1 ? Buffer.concat(chunks, size) : (chunks[0] ?? EMPTY);
       chunks = [];
       resolve(head ? { kind: 'oversized', head, tail: bytes } : { kind: 'whole', bytes });
     });
-    const abort = (): void => resolve({ kind: 'aborted' });
+    const abort = (): void => {
+      clearTimeout(patience);
+      resolve({ kind: 'aborted' });
+    };
     request.on('error', abort).on('close', abort);
   });
 }

@@ -29,7 +29,8 @@ export interface Channel {
   request(method: string, params: JsonObject, options: RequestOptions): Promise<Answer>;
   /** Never rejects. */
   notify(method: string, params: JsonObject, signal?: AbortSignal): Promise<void>;
-  close(): Promise<void>;
+  /** Calls in flight may finish until `giveUp` settles. */
+  close(giveUp: Promise<void>): Promise<void>;
 }
 
 export interface ChannelOptions {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, type Dispatcher } from 'undici';
 import { InterceptorFailure } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
@@ -17,7 +16,6 @@ import { readAnswer } from './http-answer.js';
 type Headers = Record<string, string | undefined>;
 
 const COURTESY_MS = 1000;
-const DRAIN_MS = 2000;
 const HEADER_TEXT = /^[\x20-\x7e]*$/;
 const NETWORK_REASONS: Readonly<Record<string, string>> = {
   ECONNREFUSED: 'connection refused',
@@ -64,9 +62,8 @@ export class HttpChannel implements Channel {
     return this.tell('POST', messageText(method, params), signal);
   }
 
-  async close(): Promise<void> {
-    // Calls in flight may finish when a newer channel takes over, but they do not hold up a shutdown for long.
-    await Promise.race([Promise.allSettled(this.inFlight), sleep(DRAIN_MS, undefined, { ref: false })]);
+  async close(giveUp: Promise<void>): Promise<void> {
+    await Promise.race([Promise.allSettled(this.inFlight), giveUp]);
     if (this.sessionId) await this.tell('DELETE');
     await this.agent.destroy();
   }

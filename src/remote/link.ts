@@ -39,7 +39,8 @@ export class Link {
   private deadlineMs: number;
   private checking = false;
   private closed = false;
-  private readonly closing = new Set<Promise<void>>();
+  /** Replaced channels that are finishing their calls, each with the way to cut it short. */
+  private readonly closing = new Map<Promise<void>, () => void>();
 
   constructor(
     private readonly dialer: Dialer,
@@ -84,7 +85,8 @@ export class Link {
     await this.discovery;
     this.downReason = 'the source is closed';
     this.replace(undefined);
-    await Promise.all(this.closing);
+    for (const giveUp of this.closing.values()) giveUp();
+    await Promise.all(this.closing.keys());
   }
 
   private discover(): void {
@@ -159,11 +161,12 @@ export class Link {
 
   private retire(channel: Channel | undefined): void {
     if (!channel) return;
+    let giveUp = (): void => {};
     const closed: Promise<void> = channel
-      .close()
+      .close(new Promise((resolve) => (giveUp = resolve)))
       .catch(() => {})
       .then(() => void this.closing.delete(closed));
-    this.closing.add(closed);
+    this.closing.set(closed, giveUp);
   }
 }
 

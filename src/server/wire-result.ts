@@ -1,5 +1,5 @@
 import type { Interceptor, Phase } from '../protocol/interceptor.js';
-import type { JsonObject } from '../protocol/json.js';
+import { frozenJson, type JsonObject } from '../protocol/json.js';
 import { checkMutationResult, checkValidationResult, findingsOf, severityOf } from '../protocol/results.js';
 import type { OpenedPayload } from './payload.js';
 
@@ -18,7 +18,8 @@ export function wireResult(value: unknown, run: FinishedRun, strictWire: boolean
   // The C# SDK needs `type` first, and the Go SDK a whole `durationMs`.
   const head = { type: interceptor.type, interceptor: interceptor.name, phase, durationMs: Math.round(run.durationMs) };
   const body = interceptor.type === 'mutation' ? mutation(value, run) : validation(value, interceptor.name, strictWire);
-  return { ...head, ...body, ...head };
+  // This throws on what JSON cannot carry, which would otherwise fail in the transport and leave the caller waiting.
+  return frozenJson({ ...head, ...body, ...head }, { payload: run.payload }) as JsonObject;
 }
 
 function mutation(value: unknown, { payload, opened }: FinishedRun): JsonObject {

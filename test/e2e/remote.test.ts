@@ -3,9 +3,10 @@ import { resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { CLI, connectThroughProxy, ECHO_SERVER, folderWith, PATIENCE, startServe } from '../remote/processes.js';
+import { connectThroughProxy, ECHO_SERVER, folderWith, PATIENCE, startServe } from '../remote/processes.js';
 import { guard, hooks, startStandIn } from '../remote/stand-in.js';
 import { call as invocation } from '../server/interceptors.js';
+import { CLI } from '../support/cli.js';
 import { startOtlpReceiver } from '../support/otlp.js';
 
 const module = resolve('test/remote/policies.mjs');

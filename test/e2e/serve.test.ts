@@ -1,5 +1,4 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as client2 from '@modelcontextprotocol/client';
 import { StdioClientTransport as Stdio2 } from '@modelcontextprotocol/client/stdio';
@@ -8,8 +7,9 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { CLI, folderWith, PATIENCE, startServe } from '../remote/processes.js';
+import { folderWith, PATIENCE, startServe } from '../remote/processes.js';
 import { call } from '../server/interceptors.js';
+import { auditEvents, CLI } from '../support/cli.js';
 
 const interceptors = [{ module: resolve('test/remote/policies.mjs') }];
 const configWith = (settings = {}) => folderWith({ 'serve.yaml': { interceptors, ...settings } });
@@ -78,19 +78,18 @@ test('plain POST needs the token, a gateway names its user, and refusals are rec
   expect(await principalFor({ principal: { type: 'user', id: 'user-1' } })).toEqual({ type: 'user', id: 'user-1' });
 
   expect(await stop()).toBe(0);
-  const segments = readdirSync(path('audit'), { recursive: true }).filter((name) => name.endsWith('.jsonl'));
-  const stored = segments.map((name) => readFileSync(path(`audit/${name}`), 'utf8')).join('');
-  const refusals = stored.split('\n').filter((line) => line.includes('sightline.refusal.v1'));
-  expect(refusals.map((line) => JSON.parse(line).data.reason)).toEqual(['authentication']);
-  expect(stored + log.join('')).not.toContain('hush');
+  const events = auditEvents(path('audit'));
+  const refusals = events.filter(({ type }) => type === 'sightline.refusal.v1');
+  expect(refusals.map(({ data }) => data.reason)).toEqual(['authentication']);
+  expect(JSON.stringify(events) + log()).not.toContain('hush');
 });
 
-test('SIGTERM lets a call in flight finish', async () => {
+test.each(['SIGTERM', 'SIGHUP'])('%s lets a call in flight finish', async (signal) => {
   const { url, log, stop } = await startServe(configWith()('serve.yaml'));
   const body = request(call('no-deletes', { payload: { name: 'read', arguments: { waitMs: 700 } } }));
   const answer = fetch(url, { method: 'POST', body }).then((response) => response.json());
-  await expect.poll(() => log.join(''), PATIENCE).toContain('a stray print');
-  expect(await stop()).toBe(0);
+  await expect.poll(() => log(), PATIENCE).toContain('a stray print');
+  expect(await stop(signal)).toBe(0);
   expect((await answer).result.valid).toBe(true);
 });
 

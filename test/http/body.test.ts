@@ -30,3 +30,13 @@ test('a caller that leaves, before or during the read, is not a body', async () 
   expect(await reading).toEqual({ kind: 'aborted' });
   expect(await readBody(request, 10)).toEqual({ kind: 'aborted' });
 });
+
+test('an oversized body that never ends is refused without its tail', async () => {
+  const request = new PassThrough();
+  request.write(bytes);
+  expect(await readBody(request, 10)).toEqual({
+    kind: 'oversized',
+    head: bytes.subarray(0, 4096),
+    tail: Buffer.alloc(0),
+  });
+});

@@ -82,6 +82,23 @@ describe('reconnecting', () => {
     expect(await causeOf(run(source))).toBe('ok');
   });
 
+  test('a slow call outlasts the reconnection that another call causes, but does not hold up closing', async () => {
+    const releases = [];
+    const server = await startStandIn({
+      invoke: ({ payload }, { response }) =>
+        payload.cut ? void response.destroy() : new Promise((release) => releases.push(release)),
+    });
+    const source = await connect({ endpoint: server.url });
+    const [finished, abandoned] = [causeOf(run(source)), causeOf(run(source))];
+    await expect.poll(() => releases.length, PATIENCE).toBe(2);
+    expect(await causeOf(run(source, { payload: { cut: true } }))).toBe('unreachable');
+    await source.discovery;
+    releases[0](pass());
+    expect(await Promise.race([finished, abandoned])).toBe('ok');
+    await source.close();
+    expect((await Promise.all([finished, abandoned])).sort()).toEqual(['ok', 'unreachable']);
+  });
+
   test('an expired session costs no call, and the interceptor runs once', async () => {
     const invoke = vi.fn(pass);
     const server = await startStandIn({

@@ -1,22 +1,17 @@
 // Runs the built CLI, and MCP clients against it, for the end-to-end tests of remote interceptors.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { createInterface } from 'node:readline';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { onTestFinished } from 'vitest';
+import { CLI, scratch, startCli, until } from '../support/cli.js';
 
-export const CLI = resolve('dist/cli/main.js');
 export const ECHO_SERVER = resolve('test/remote/echo-server.mjs');
 export const PATIENCE = { timeout: 25_000, interval: 100 };
 
 /** A temporary folder with these files; an object is written as JSON. Returns a function that gives paths in it. */
 export function folderWith(files) {
-  const folder = mkdtempSync(join(tmpdir(), 'remote-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  const folder = scratch();
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
@@ -26,20 +21,9 @@ export function folderWith(files) {
 }
 
 export async function startServe(config, { port = 0, env = {} } = {}) {
-  const args = [CLI, 'serve', '--config', config, '--listen', `127.0.0.1:${port}`];
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'ignore', 'pipe'] });
-  const exited = once(child, 'close');
-  const stop = async () => (child.kill(), (await exited)[0]);
-  onTestFinished(async () => void (await stop()));
-  const log = [];
-  const url = await new Promise((found, reject) => {
-    createInterface({ input: child.stderr }).on('line', (line) => {
-      log.push(line);
-      if (line.includes('"listening"')) found(JSON.parse(line).url);
-    });
-    void exited.then(() => reject(new Error(log.join('\n'))));
-  });
-  return { url, log, stop };
+  const run = startCli(['serve', '--config', config, '--listen', `127.0.0.1:${port}`], { env });
+  const url = await until(() => /"url":"([^"]+)"/.exec(run.stderr)?.[1]);
+  return { url, log: () => run.stderr, stop: (signal = 'SIGTERM') => (run.child.kill(signal), run.exited) };
 }
 
 /** An SDK client whose server is the proxy, in front of the echo server. */

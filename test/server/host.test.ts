@@ -101,6 +101,7 @@ describe('failures', () => {
   test.each([
     ['throws', () => JSON.parse('desk@example.test')],
     ['rejects', () => Promise.reject(new Error('desk@example.test'))],
+    ['returns what JSON cannot carry', () => ({ valid: true, info: { count: 1n } })],
     ['returns no verdict', () => ({ valid: 'desk@example.test' })],
   ])('a handler that %s is an internal error, with its text kept in', async (_name, handler) => {
     const logged = [];
