@@ -9,7 +9,7 @@ import type { Logger } from '../protocol/logger.js';
 export const RECORDING_FORMAT = 1;
 export const DEFAULT_RECORDING_SIZE = 256 * 1024 * 1024;
 
-const LINE_START = '{"recording":';
+export const RECORDING_LINE_START = '{"recording":';
 
 /** One JSON-RPC message as it arrived, before any chain. */
 export interface RecordedMessage {
@@ -18,6 +18,8 @@ export interface RecordedMessage {
   from: 'client' | 'server';
   /** Unique to one connection between a client and a server. */
   session?: string;
+  /** The MCP session's id, as interceptors are told it. */
+  sessionId?: string;
   principal?: Principal;
   /** What `enforcePercent` buckets the caller by. */
   cohort?: string;
@@ -67,9 +69,9 @@ export function openRecorder(file: string, { maxSize = DEFAULT_RECORDING_SIZE, l
   }
 
   return {
-    record({ time, from, session = writer, principal, cohort, text }) {
+    record({ time, from, session = writer, sessionId, principal, cohort, text }) {
       const ref = `${writer}-${++count}`;
-      const message = { kind: 'message', ref, time: new Date(time), from, session, principal, cohort, text };
+      const message = { kind: 'message', ref, time: new Date(time), from, session, sessionId, principal, cohort, text };
       // After the first drop nothing more is kept: a recording with holes would pair the wrong messages.
       if (!accepting || !append(message, maxSize)) {
         dropped++;
@@ -104,7 +106,7 @@ function openPrivately(file: string): number {
     descriptor = openSync(file, 'a+', 0o600);
     const stats = fstatSync(descriptor);
     if (!stats.isFile()) throw new Error('it is not a regular file');
-    if (!LINE_START.startsWith(readText(descriptor, 0, LINE_START.length))) {
+    if (!RECORDING_LINE_START.startsWith(readText(descriptor, 0, RECORDING_LINE_START.length))) {
       throw new Error('it holds something other than a recording');
     }
     fchmodSync(descriptor, 0o600);

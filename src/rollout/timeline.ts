@@ -1,6 +1,9 @@
 import type { Counts, ReportEntry } from './report-types.js';
 
 const MAX_BUCKETS = 60;
+/** A rate over a handful of calls is noise, so light traffic gets fewer buckets. */
+const MIN_BUCKETS = 10;
+const CALLS_PER_BUCKET = 40;
 /** From 100 ms through 1 s, 1 min, 1 h and a day to a week; after that it doubles. */
 const GROWTH = [5, 2, 5, 3, 2, 2, 5, 3, 2, 2, 3, 2, 2, 2, 7];
 
@@ -9,6 +12,7 @@ export class Timeline {
   private buckets = new Map<number, Counts>();
   private bucketMs = 100;
   private widenings = 0;
+  private calls = 0;
   private first = Infinity;
   private last = -Infinity;
 
@@ -16,10 +20,12 @@ export class Timeline {
     this.first = Math.min(this.first, time);
     this.last = Math.max(this.last, time);
     while (this.last - this.first >= this.bucketMs * MAX_BUCKETS) this.widen();
+    this.calls++;
     this.count(time, 1, Number(wouldBlock), Number(wouldChange));
   }
 
   summary(): ReportEntry['timeline'] {
+    while (this.buckets.size > Math.max(MIN_BUCKETS, this.calls / CALLS_PER_BUCKET)) this.widen();
     const points = [...this.buckets]
       .sort(([a], [b]) => a - b)
       .map(([index, counts]) => ({ start: new Date(index * this.bucketMs).toISOString(), ...counts }));

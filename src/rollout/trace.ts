@@ -13,7 +13,7 @@ export interface TraceQuery {
 
 /** The slowest matching operations, slowest first, and how many matched in all. */
 export async function findWaterfalls(
-  events: AsyncIterable<AuditEvent> | Iterable<AuditEvent>,
+  batches: AsyncIterable<readonly AuditEvent[]> | Iterable<readonly AuditEvent[]>,
   { traceId = '', limit, since = -Infinity }: TraceQuery,
 ): Promise<{ waterfalls: Waterfall[]; matched: number }> {
   const slowest: { operation: OperationEvents; durationMs: number }[] = [];
@@ -26,7 +26,9 @@ export async function findWaterfalls(
     if (place < limit) slowest.splice(place, 0, { operation, durationMs });
     if (slowest.length > limit) slowest.pop();
   });
-  for await (const event of events) if (isCrossing(event) && traceIdOf(event).startsWith(traceId)) joiner.add(event);
+  for await (const events of batches) {
+    for (const event of events) if (isCrossing(event) && traceIdOf(event).startsWith(traceId)) joiner.add(event);
+  }
   joiner.flush();
   return { waterfalls: slowest.map(({ operation }) => waterfallOf(operation)), matched };
 }

@@ -69,13 +69,11 @@ export function distinctNames(entries: readonly ReportEntry[]): string[] {
     const namesakes = entries.filter((other) => other !== entry && other.name === entry.name);
     const siblings = namesakes.filter(({ service }) => service === entry.service);
     const qualifiers = [
-      ...(namesakes.length > siblings.length ? [printable(entry.service, 24)] : []),
-      ...(siblings.some(({ version }) => version !== entry.version)
-        ? [printable(entry.version ?? 'no version', 16)]
-        : []),
+      ...(namesakes.length > siblings.length ? [printable(entry.service)] : []),
+      ...(siblings.some(({ version }) => version !== entry.version) ? [printable(entry.version ?? 'no version')] : []),
       ...(siblings.some(({ version }) => version === entry.version) ? [shortHash(entry.configHash)] : []),
     ];
-    return printable(entry.name, 40) + (qualifiers.length > 0 ? ` (${qualifiers.join(', ')})` : '');
+    return printable(entry.name) + (qualifiers.length > 0 ? ` (${qualifiers.join(', ')})` : '');
   });
 }
 

@@ -7,7 +7,7 @@ import { call, step } from './events.mjs';
 const active = (name, result, durationMs) => step(name, result, { mode: 'active', durationMs });
 
 async function draw(events) {
-  const { waterfalls } = await findWaterfalls(events, { limit: 1 });
+  const { waterfalls } = await findWaterfalls([events], { limit: 1 });
   return renderWaterfall(waterfalls[0], colors.createColors(false), 94);
 }
 
@@ -48,13 +48,13 @@ it('shows who blocked a call, and a step that was never recorded', async () => {
 
 it('keeps the slowest calls, slowest first, and finds one by the start of its trace id', async () => {
   const events = [5, 90, 20, 70, 1].flatMap((upstreamMs) => call({ upstreamMs }));
-  const slowest = await findWaterfalls(events, { limit: 3 });
+  const slowest = await findWaterfalls([events], { limit: 3 });
   expect(slowest).toMatchObject({
     matched: 5,
     waterfalls: [{ durationMs: 90 }, { durationMs: 70 }, { durationMs: 20 }],
   });
   const traceId = events[0].traceparent.slice(3, 15);
-  expect(await findWaterfalls(events, { traceId, limit: 3 })).toMatchObject({ waterfalls: [{ durationMs: 5 }] });
+  expect(await findWaterfalls([events], { traceId, limit: 3 })).toMatchObject({ waterfalls: [{ durationMs: 5 }] });
 });
 
 it('lets no control character from the log reach the terminal', async () => {

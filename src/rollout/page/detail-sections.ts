@@ -2,13 +2,11 @@ import { formatCount, formatDuration, formatTime, plural, printable } from '../f
 import type { BreakdownRow, Example, Report } from '../report-types.js';
 import type { Waterfall, WaterfallRow } from '../waterfall.js';
 import * as say from '../wording.js';
-import { html, type Markup } from './markup.js';
+import { html, table, type Cell, type Markup } from './markup.js';
 
 export const MAX_DETAILED = 30;
 const MAX_ROWS = 8;
 const MAX_LINES = 6;
-
-type Cell = Markup | string;
 
 export function detailSections(report: Report): Markup {
   const judged = say.judgedEntries(report);
@@ -28,9 +26,9 @@ function detailSection(entry: say.JudgedEntry, index: number): Markup {
     <p class="note">${say.identity(entry)}</p>
     <p class="unseen">${say.unseenTools(entry, 20)}</p>
     <div class="grid">
-      ${table(['Tool', ...counts], entry.byTool.map(breakdownCells))}
-      ${table(['Caller', ...counts], entry.byCaller.map(breakdownCells))} ${table(['Finding', 'Calls'], findings)}
-      ${table(['Shadow patch', 'Calls'], paths)}
+      ${topRows(['Tool', ...counts], entry.byTool.map(breakdownCells))}
+      ${topRows(['Caller', ...counts], entry.byCaller.map(breakdownCells))} ${topRows(['Finding', 'Calls'], findings)}
+      ${topRows(['Shadow patch', 'Calls'], paths)}
     </div>
     ${entry.examples.map((example) => exampleCard(example, firstOfKind(example)))}
   </section>`;
@@ -51,25 +49,10 @@ function tagged(tag: string, text: string): Markup {
   return html`<span class="tag">${printable(tag, 12)}</span> ${printable(text, 240)}`;
 }
 
-function table(headers: readonly string[], rows: readonly Cell[][]): Markup | false {
+function topRows(headers: readonly string[], rows: readonly Cell[][]): Markup | false {
   return (
     rows.length > 0 &&
-    html`<div class="card">
-      <table>
-        <thead>
-          <tr>
-            ${headers.map((header) => html`<th>${header}</th>`)}
-          </tr>
-        </thead>
-        ${rows.slice(0, MAX_ROWS).map(
-          (cells) =>
-            html`<tr>
-              ${cells.map((cell) => html`<td>${cell}</td>`)}
-            </tr>`,
-        )}
-      </table>
-      ${more(rows.length - MAX_ROWS, 'more row')}
-    </div>`
+    html`<div class="card">${table(headers, rows.slice(0, MAX_ROWS))} ${more(rows.length - MAX_ROWS, 'more row')}</div>`
   );
 }
 

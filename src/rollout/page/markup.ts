@@ -17,6 +17,25 @@ export function trusted(markup: string): Markup {
   return { markup };
 }
 
+export type Cell = Markup | string;
+
+export function table(headers: readonly string[], rows: readonly (readonly Cell[])[]): Markup {
+  const body = rows.map(
+    (cells) =>
+      html`<tr>
+        ${cells.map((cell) => html`<td>${cell}</td>`)}
+      </tr>`,
+  );
+  return html`<table>
+    <thead>
+      <tr>
+        ${headers.map((header) => html`<th>${header}</th>`)}
+      </tr>
+    </thead>
+    ${body}
+  </table>`;
+}
+
 function render(part: Part): string {
   if (part === false || part == null) return '';
   if (typeof part !== 'object') return String(part).replace(/[&<>"']/g, (found) => `&#${found.charCodeAt(0)};`);

@@ -25,9 +25,11 @@ section, footer { margin-top: 36px; }
 .card { background: var(--card); border: 1px solid var(--rule); border-radius: 8px; padding: 14px 18px; margin-top: 10px;
   min-width: 0; break-inside: avoid; }
 .grid { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 400px), 1fr)); column-gap: 10px; }
-#rate .grid { grid-template-columns: repeat(auto-fit, minmax(min(100%, 320px), 1fr)); }
+#rate .grid { grid-template-columns: repeat(auto-fit, minmax(min(100%, 300px), 1fr)); }
 .detail .grid > :last-child:nth-child(odd) { grid-column: 1 / -1; }
 figcaption { font-weight: 600; margin-bottom: 4px; }
+figcaption .note { white-space: nowrap; }
+.overview td:nth-child(2), .overview th:nth-child(2) { text-align: left; }
 .chart svg { display: block; }
 
 .not_ready, .block { --tone: var(--red); }
@@ -87,7 +89,8 @@ summary b { margin: 0 6px; }
   :root { color-scheme: light; --page: #fff; print-color-adjust: exact; }
   main { max-width: none; padding: 0; zoom: 0.72; }
   h2, h2 + .note, .unseen { break-after: avoid; }
-  #latency, #enforced { break-inside: avoid; }
+  .overview { break-inside: auto; }
+  tr, #latency, #enforced { break-inside: avoid; }
   details::details-content { content-visibility: visible; }
   summary { list-style: none; }
 }

@@ -2,7 +2,9 @@ import { formatCount, formatDuration, formatPercent, printable } from '../format
 import type { Report, Verdict } from '../report-types.js';
 import * as say from '../wording.js';
 import { MAX_DETAILED } from './detail-sections.js';
-import { html, type Markup } from './markup.js';
+import { html, table, type Markup } from './markup.js';
+
+const CARDS_AT_A_GLANCE = 5;
 
 /** So that a verdict reads without colour. */
 const SIGNS: Readonly<Record<Verdict, string>> = {
@@ -17,8 +19,23 @@ export function verdictSection(report: Report): Markup {
   return html`<section id="verdicts" aria-label="Verdicts">
     ${report.warnings.map((warning) => html`<p class="card warning">${printable(warning, 400)}</p>`)}
     ${judged.length === 0 && html`<p class="card verdict not_enough_evidence empty">${say.whyNothingToJudge(report)}</p>`}
-    ${judged.map(verdictCard)}
+    ${judged.length > CARDS_AT_A_GLANCE && overview(judged)} ${judged.map(verdictCard)}
   </section>`;
+}
+
+function overview(entries: readonly say.JudgedEntry[]): Markup {
+  const names = say.distinctNames(entries);
+  const headers = ['Interceptor', 'Verdict', 'Calls', 'Would block', '95% interval', 'Would change', 'p99'];
+  const rows = entries.map((entry, index) => [
+    html`<a href="#verdict-${index}">${names[index]}</a>`,
+    html`<span class="flagged ${entry.verdict}">${say.VERDICT_LABELS[entry.verdict]}</span>`,
+    formatCount(entry.evaluated),
+    formatCount(entry.wouldBlock),
+    say.interval(entry),
+    formatCount(entry.wouldChange),
+    entry.evaluated > 0 ? formatDuration(entry.latencyMs.p99) : '–',
+  ]);
+  return html`<div class="card overview">${table(headers, rows)}</div>`;
 }
 
 function verdictCard(entry: say.JudgedEntry, index: number): Markup {
@@ -27,7 +44,7 @@ function verdictCard(entry: say.JudgedEntry, index: number): Markup {
   const name = printable(entry.name, 80);
   const measured = evaluated > 0;
   const gaps = Object.entries({ failed, skipped, missing }).filter(([, count]) => count > 0);
-  return html`<article class="card verdict ${verdict}">
+  return html`<article id="verdict-${index}" class="card verdict ${verdict}">
     <div>
       <h3>
         <span class="badge"><span aria-hidden="true">${SIGNS[verdict]}</span> ${say.VERDICT_LABELS[verdict]}</span>
@@ -58,27 +75,19 @@ function figure(label: string, value: string, note: string): Markup {
 export function enforcedSection(report: Report): Markup | false {
   const entries = say.enforcedEntries(report);
   const headers = ['Interceptor', 'Calls', 'Blocked', 'Changed', 'Failed', 'Failed open', 'p99'];
+  const rows = entries.map((entry) => {
+    const { evaluated, blocked, changed, failed, failedOpen, latencyMs } = entry.active;
+    return [
+      html`${printable(entry.name, 80)} <span class="note">${say.identity(entry)}</span>`,
+      ...[evaluated, blocked, changed, failed, failedOpen].map(formatCount),
+      evaluated > 0 ? formatDuration(latencyMs.p99) : '–',
+    ];
+  });
   return (
-    entries.length > 0 &&
+    rows.length > 0 &&
     html`<section id="enforced">
       <h2>Already enforced</h2>
-      <div class="card">
-        <table>
-          <thead>
-            <tr>
-              ${headers.map((header) => html`<th>${header}</th>`)}
-            </tr>
-          </thead>
-          ${entries.map((entry) => {
-            const { evaluated, blocked, changed, failed, failedOpen, latencyMs } = entry.active;
-            return html`<tr>
-              <td>${printable(entry.name, 80)} <span class="note">${say.identity(entry)}</span></td>
-              ${[evaluated, blocked, changed, failed, failedOpen].map((count) => html`<td>${formatCount(count)}</td>`)}
-              <td>${evaluated > 0 ? formatDuration(latencyMs.p99) : '–'}</td>
-            </tr>`;
-          })}
-        </table>
-      </div>
+      <div class="card">${table(headers, rows)}</div>
     </section>`
   );
 }
