@@ -16,6 +16,7 @@ export interface Detail {
   steps: number;
 }
 
+const fractions = new Array<string | undefined>(1000);
 const subjects = new WeakMap<StepSubject, string>();
 const scrubPath = memoize((path) => scrubName(path, TEXT_LENGTH));
 const scrubKey = memoize((key) => scrubName(key).replaceAll('~', '~0').replaceAll('/', '~1'));
@@ -39,12 +40,12 @@ export function openSubject(subject: StepSubject): string {
   return json;
 }
 
-/** To the microsecond. Joining integers is several times faster than printing a fraction. */
+/** To the microsecond, and as `JSON.stringify` would print it, but faster. */
 export function encodeMs(ms: number): string {
   const micros = Math.round(ms * 1000);
   if (!(micros > 0 && micros <= Number.MAX_SAFE_INTEGER)) return '0';
   const fraction = micros % 1000;
-  return `${(micros - fraction) / 1000}${fraction < 10 ? '.00' : fraction < 100 ? '.0' : '.'}${fraction}`;
+  return `${(micros - fraction) / 1000}${(fractions[fraction] ??= String(fraction / 1000).slice(1))}`;
 }
 
 function encodeFindings({ findings, input }: StepRecord, detail: Detail): string {
