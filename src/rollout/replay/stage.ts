@@ -43,7 +43,9 @@ export interface Performance {
 export class Stage {
   readonly engine: Engine;
   private readonly context: BoundaryContext;
-  private readonly sessions = new BoundedMap<string, { boundary: Boundary; serverAsked: boolean }>(MAX_SESSIONS);
+  private readonly sessions = new BoundedMap<string, { boundary: Boundary; serverAsked: boolean; messages: number }>(
+    MAX_SESSIONS,
+  );
   private time = 0;
   private current: Performance = { steps: [] };
   private shadowsOwed = 0;
@@ -80,13 +82,13 @@ export class Stage {
   }
 
   private boundaryFor({ session: key, from, message }: Cue): Boundary {
-    const session = this.sessions.get(key) ?? { boundary: new Boundary(this.context), serverAsked: false };
+    const session = this.sessions.get(key) ?? { boundary: new Boundary(this.context), serverAsked: false, messages: 0 };
     this.sessions.set(key, session);
     session.serverAsked ||= from === 'server' && message.kind === 'request';
     const { exchanges } = session.boundary;
-    if (exchanges.size > MAX_OPEN_CALLS) {
+    if (++session.messages % MAX_OPEN_CALLS === 0) {
       for (const side of ['client', 'server'] as const) {
-        for (const exchange of exchanges.of(side).slice(0, -MAX_OPEN_CALLS / 4)) exchanges.lose(exchange);
+        for (const exchange of exchanges.of(side).slice(0, -MAX_OPEN_CALLS)) exchanges.lose(exchange);
       }
     }
     // Over sessionless HTTP, the client's answer comes on another connection than the server's question.
