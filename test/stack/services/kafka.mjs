@@ -11,6 +11,7 @@ import { promisify } from 'node:util';
 const run = promisify(execFile);
 const VERSION = '4.4.0';
 const CACHE = process.env.SIGHTLINE_TEST_CACHE ?? join(homedir(), '.cache', 'sightline-tests');
+const START_MS = 180_000;
 const CREDENTIALS = { username: 'sightline', password: 'test-only-password' };
 
 const POM = `<project xmlns="http://maven.apache.org/POM/4.0.0">
@@ -18,6 +19,7 @@ const POM = `<project xmlns="http://maven.apache.org/POM/4.0.0">
   <groupId>test</groupId><artifactId>broker</artifactId><version>1</version>
   <dependencies>
     <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>${VERSION}</version></dependency>
+    <dependency><groupId>org.apache.logging.log4j</groupId><artifactId>log4j-slf4j-impl</artifactId><version>2.25.5</version></dependency>
   </dependencies>
 </project>`;
 
@@ -31,7 +33,7 @@ logger.server.level=INFO
 
 /** Fetches the broker's jars unless they are cached, and returns their folder. Needs `mvn`. */
 export async function installKafka() {
-  const home = join(CACHE, `kafka-${VERSION}`);
+  const home = join(CACHE, `kafka-${VERSION}-jars`);
   if (existsSync(home)) return home;
   mkdirSync(CACHE, { recursive: true });
   const work = mkdtempSync(join(CACHE, 'kafka-fetch-'));
@@ -124,10 +126,13 @@ export async function startKafka(overrides = {}) {
   const restart = () =>
     new Promise((resolve, reject) => {
       child = spawn('java', [...java, 'kafka.Kafka', config], { stdio: ['ignore', 'pipe', 'pipe'] });
+      const deadline = setTimeout(killNow, START_MS).unref();
       let output = '';
       const watch = (chunk) => {
         output = (output + chunk).slice(-8000);
-        if (output.includes('Kafka Server started')) resolve();
+        if (!output.includes('Kafka Server started')) return;
+        clearTimeout(deadline);
+        resolve();
       };
       child.stdout.on('data', watch);
       child.stderr.on('data', watch);
