@@ -38,7 +38,10 @@ export const ATTRIBUTES = {
   prompt: { key: 'gen_ai.prompt.name', about: 'The prompt, for `prompts/get`' },
   operation: { key: 'gen_ai.operation.name', about: '`execute_tool`, for `tools/call`' },
   requestId: { key: 'jsonrpc.request.id', about: "The caller's request id" },
-  sessionId: { key: 'mcp.session.id', about: 'The session, when there is one' },
+  sessionId: {
+    key: 'mcp.session.id',
+    about: "The first 16 hex digits of the SHA-256 of the session's id, when there is one",
+  },
   protocolVersion: { key: 'mcp.protocol.version', about: 'The MCP version, when known' },
   transport: { key: 'network.transport', about: '`pipe` for stdio, `tcp` for HTTP' },
   statusCode: { key: 'rpc.status_code', about: 'The JSON-RPC error code, as a string' },

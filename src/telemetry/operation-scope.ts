@@ -1,4 +1,5 @@
 import { SpanKind, SpanStatusCode, type Attributes, type Span } from '@opentelemetry/api';
+import { createHash } from 'node:crypto';
 import { performance } from 'node:perf_hooks';
 import type {
   ChainScope,
@@ -8,6 +9,7 @@ import type {
   OperationStart,
   UpstreamScope,
 } from '../chain/observer.js';
+import { BoundedMap } from '../protocol/bounded-map.js';
 import { SEP_EVENTS } from '../protocol/hooks.js';
 import { CallTrace, parentIn, TraceNode } from './call-trace.js';
 import { KEY } from './catalogue.js';
@@ -19,6 +21,16 @@ import type { Recorder } from './recorder.js';
 const CHAIN_SPAN_NAMES = { request: 'chain request', response: 'chain response' };
 
 type Target = Pick<OperationStart, 'name' | 'transport'>;
+
+const sessionDigests = new BoundedMap<string, string>(1024);
+
+/** Whoever holds a session's id can act in it, so a span gets only enough to tell sessions apart. */
+function sessionDigest(id: string): string {
+  let digest = sessionDigests.get(id);
+  if (digest === undefined)
+    sessionDigests.set(id, (digest = createHash('sha256').update(id).digest('hex').slice(0, 16)));
+  return digest;
+}
 
 export class ObservedOperation implements OperationScope, ChainOwner {
   readonly call: CallTrace;
@@ -116,7 +128,7 @@ export class ObservedOperation implements OperationScope, ChainOwner {
       if (!server) span.setAttributes(this.#identify(target));
       if (start.method === 'tools/call') span.setAttribute(KEY.operation, 'execute_tool');
       if (start.requestId !== undefined) span.setAttribute(KEY.requestId, start.requestId);
-      if (start.sessionId !== undefined) span.setAttribute(KEY.sessionId, start.sessionId);
+      if (start.sessionId !== undefined) span.setAttribute(KEY.sessionId, sessionDigest(start.sessionId));
       if (start.protocolVersion !== undefined) span.setAttribute(KEY.protocolVersion, start.protocolVersion);
       if (target.transport !== undefined) span.setAttribute(KEY.transport, target.transport);
       if (code !== undefined) span.setAttribute(KEY.statusCode, code);
