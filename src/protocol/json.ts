@@ -42,8 +42,9 @@ function frozenArray(value: readonly unknown[], previous: unknown, depth: number
   const before = isArray(previous) ? previous : undefined;
   const copy = Array.from(value, (item, index) => frozenJson(item, before?.[index], depth) ?? null);
   const sameAs = (other: readonly unknown[]): boolean => copy.every((item, index) => item === other[index]);
-  if (before?.length === copy.length && sameAs(before)) return before;
-  return Object.isFrozen(value) && sameAs(value) ? value : Object.freeze(copy);
+  const reusable = Object.isFrozen(value) && sameAs(value);
+  if (before?.length === copy.length && sameAs(before) && !(reusable && copy.some(isBlurred))) return before;
+  return reusable ? value : Object.freeze(copy);
 }
 
 function frozenObject(value: JsonObject, previous: unknown, depth: number): unknown {
@@ -57,6 +58,12 @@ function frozenObject(value: JsonObject, previous: unknown, depth: number): unkn
     if (child !== value[key]) reusable = false;
     if (child !== undefined) entries.push([key, child]);
   }
+  if (reusable && entries.some(([, child]) => isBlurred(child))) return value;
   if (sameAsPrevious && Object.keys(previous as object).length === entries.length) return previous;
   return reusable ? value : Object.freeze(Object.fromEntries(entries));
+}
+
+/** Two such numbers can be equal here and differ on the wire, so a part that holds one must keep its identity. */
+function isBlurred(value: unknown): boolean {
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 }

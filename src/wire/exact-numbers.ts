@@ -67,7 +67,8 @@ function note(container: object, key: string, literal: string, { placed, lossy }
     const earlier = lossy.get(Number(literal));
     lossy.set(Number(literal), earlier === undefined || earlier === literal ? literal : null);
   }
-  if (isOdd(literal)) placed.set(container, (placed.get(container) ?? new Map<string, string>()).set(key, literal));
+  if (isOdd(literal) || isLossy(literal))
+    placed.set(container, (placed.get(container) ?? new Map<string, string>()).set(key, literal));
 }
 
 function write(value: unknown, counterpart: unknown, literals: Literals): string {
