@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['dist', '.cache', '**/node_modules'] },
+  { ignores: ['**/dist', '.cache', '**/node_modules'] },
   js.configs.recommended,
   typescript.configs.recommended,
   {

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { allOf, drive, type Eventually } from '../protocol/eventually.js';
 import type { Batch, Fault, Message, ResponseMessage } from '../wire/message.js';
 import type { BoundaryContext } from './context.js';
-import type { Exchange } from './exchange.js';
 import { Exchanges } from './exchanges.js';
 import { refuseBatch, refuseFault } from './faults.js';
 import { NotificationOrder } from './notification-order.js';
@@ -10,7 +9,8 @@ import { relayNotification } from './notifications.js';
 import { relayOrphan } from './orphans.js';
 import { relayRequest } from './requests.js';
 import { relayResponse } from './responses.js';
-import { otherSide, type Route, type Side } from './route.js';
+import type { Exchange, Route } from './exchange.js';
+import { otherSide, type Side } from './side.js';
 import type { Session } from './session.js';
 
 const NOTIFICATION_BACKLOG = 256;

@@ -5,7 +5,8 @@ import { within } from '../protocol/eventually.js';
 import { silentLogger, type Logger } from '../protocol/logger.js';
 import { DEFAULT_LIMITS, type Limits } from '../protocol/settings.js';
 import type { RpcError } from '../wire/replies.js';
-import type { Caller, Side } from './route.js';
+import type { Caller } from './exchange.js';
+import type { Side } from './side.js';
 import { TaskOrigins } from './task-origins.js';
 import { ToolCatalog } from './tool-catalog.js';
 

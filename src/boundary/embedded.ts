@@ -3,7 +3,7 @@ import type { ReplyRecord } from '../chain/records.js';
 import { RpcCode } from '../protocol/errors.js';
 import type { Steps } from '../protocol/eventually.js';
 import { isArray, isObject, member, stringMember, type JsonObject } from '../protocol/json.js';
-import { otherSide } from './route.js';
+import { otherSide } from './side.js';
 import { isHooked, NO_PARAMS, type Particulars, type Screening } from './screening.js';
 
 const ANSWER_SHAPES: readonly (readonly [event: string, keys: readonly string[]])[] = [

@@ -1,10 +1,43 @@
-import type { Call } from '../chain/crossing.js';
+import type { Call, Caller } from '../chain/crossing.js';
 import type { OperationEnd, UpstreamScope } from '../chain/observer.js';
-import type { Operation } from '../protocol/interceptor.js';
+import type { Operation, TraceCarrier } from '../protocol/interceptor.js';
 import { member, stringMember } from '../protocol/json.js';
-import { idTextOf, type RequestId, type RequestMessage } from '../wire/message.js';
+import { idTextOf, type Message, type RequestId, type RequestMessage } from '../wire/message.js';
 import { modernRevisionOf } from './revision.js';
-import type { Route, Side } from './route.js';
+import type { Side } from './side.js';
+
+export type { Caller };
+
+/** A message that may move on. */
+export interface Outgoing {
+  /** What to send: the original text unless something had to change. */
+  readonly text: string;
+  /** What arrived. */
+  readonly message: Message;
+  /** A request's params after mutation. */
+  readonly params?: unknown;
+  /** The trace context that a request carries on. */
+  readonly carrier?: TraceCarrier;
+  /** The call that this message opens, answers or cancels. */
+  readonly exchange?: Exchange;
+}
+
+/** Where the consequences of one incoming message go. No method may throw. */
+export interface Route {
+  readonly caller: Caller;
+  /** Trace context from HTTP headers. */
+  readonly trace?: TraceCarrier;
+  /** The HTTP status that the message came with. */
+  readonly httpStatus?: number;
+  /** On a stream that belongs to one call: the only call that a response may answer. Null if there is none. */
+  readonly answers?: Exchange | null;
+  /** On to the other side. */
+  forward(outgoing: Outgoing): void;
+  /** Back to the sender, in place of the other side. `httpStatus` is set when 200 would be wrong. */
+  answer(text: string, httpStatus?: number): void;
+  /** Nothing more will come of this message: it was dropped or cancelled. */
+  dismiss?(): void;
+}
 
 /** Enough of a finished call to check its answer again. */
 export interface PastCall {

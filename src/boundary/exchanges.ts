@@ -7,10 +7,10 @@ import type { NotificationMessage, RequestId, RequestMessage } from '../wire/mes
 import { errorText } from '../wire/replies.js';
 import type { Call } from '../chain/crossing.js';
 import type { BoundaryContext } from './context.js';
-import { Exchange, type PastCall } from './exchange.js';
 import { labelOf } from './label.js';
 import { modernRevisionOf } from './revision.js';
-import { otherSide, type Route, type Side } from './route.js';
+import { Exchange, type PastCall, type Route } from './exchange.js';
+import { otherSide, type Side } from './side.js';
 import { directionOf, isRecorded } from './screening.js';
 import { carrierOf } from './trace-context.js';
 
@@ -28,6 +28,10 @@ export class Exchanges {
   private readonly onFail = (exchange: Exchange, why: string): void => this.fail(exchange, why);
 
   constructor(private readonly context: BoundaryContext) {}
+
+  get size(): number {
+    return this.open.client.size + this.open.server.size;
+  }
 
   get(from: Side, id: unknown): Exchange | undefined {
     return this.open[from].get(id as RequestId);

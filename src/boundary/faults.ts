@@ -1,9 +1,9 @@
 import { RpcCode } from '../protocol/errors.js';
 import { idTextOf, type Batch, type Fault } from '../wire/message.js';
 import { errorText } from '../wire/replies.js';
-import type { Exchange } from './exchange.js';
 import { refusalMessage } from './refusal-message.js';
-import { otherSide, type Route, type Side } from './route.js';
+import type { Exchange, Route } from './exchange.js';
+import { otherSide, type Side } from './side.js';
 import type { Session } from './session.js';
 
 /** Refuses what could not be read, and tells whoever is left waiting because of it. */

@@ -4,7 +4,7 @@ import { idTextOf, type ResponseMessage } from '../wire/message.js';
 import { errorText } from '../wire/replies.js';
 import { blockOf } from './blocks.js';
 import { screenAnswer } from './embedded.js';
-import { otherSide } from './route.js';
+import { otherSide } from './side.js';
 import { Screening } from './screening.js';
 import { rewritten, type Arrival, type Session } from './session.js';
 

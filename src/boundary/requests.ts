@@ -9,7 +9,7 @@ import { screenInputResponses, screenSubscriptions } from './embedded.js';
 import type { Exchange } from './exchange.js';
 import { labelOf } from './label.js';
 import { refusalMessage } from './refusal-message.js';
-import { otherSide } from './route.js';
+import { otherSide } from './side.js';
 import { NO_PARAMS, Screening } from './screening.js';
 import { rewritten, type Arrival, type Session } from './session.js';
 import { withTraceContext } from './trace-context.js';

@@ -5,7 +5,7 @@ import type { Direction, Phase } from '../protocol/interceptor.js';
 import type { RpcError } from '../wire/replies.js';
 import type { BoundaryContext } from './context.js';
 import { labelOf } from './label.js';
-import type { Side } from './route.js';
+import type { Side } from './side.js';
 
 export const NO_PARAMS = Object.freeze({});
 

@@ -3,7 +3,8 @@ import type { Message } from '../wire/message.js';
 import type { BoundaryContext, TapVerdict } from './context.js';
 import type { Exchanges } from './exchanges.js';
 import type { NotificationOrder } from './notification-order.js';
-import type { Route, Side } from './route.js';
+import type { Route } from './exchange.js';
+import type { Side } from './side.js';
 
 /** The state of one conversation between a client and a server. */
 export interface Session {

@@ -1,6 +1,6 @@
 import type { Call, Caller } from '../chain/crossing.js';
 import { BoundedMap } from '../protocol/bounded-map.js';
-import type { Side } from './route.js';
+import type { Side } from './side.js';
 
 const TASKS_KEPT = 10_000;
 const LONGEST_KEPT_ID = 1024;

@@ -1,7 +1,6 @@
 import { ConfigError, underKey } from '../protocol/errors.js';
 import { hooksEvent } from '../protocol/hooks.js';
 import { PHASES, type Phase } from '../protocol/interceptor.js';
-import { isArray, isObject } from '../protocol/json.js';
 import type { ChainEntry, PolicyOptions, Routing } from './entry.js';
 import { checkTimeout, hashOf, resolveLink, type Link } from './link.js';
 import { createPlanner, type Planner } from './plan.js';
@@ -28,7 +27,7 @@ export class Policy {
 
   /** Throws a `ConfigError` on anything that is wrong with what is known so far. */
   constructor({ entries, routing = {}, timeoutMs = DEFAULT_CHAIN_TIMEOUT_MS }: PolicyOptions) {
-    if (!isArray(entries as unknown)) throw new ConfigError('must be a list', ['entries']);
+    if (!(entries instanceof Array)) throw new ConfigError('must be a list', ['entries']);
     checkTimeout(timeoutMs);
     this.timeoutMs = timeoutMs;
     this.routing = routing;
@@ -114,7 +113,7 @@ export class Policy {
 }
 
 function memberOf(entry: ChainEntry): { links: readonly Link[] } {
-  if (!isObject(entry as unknown)) throw new ConfigError('must be { interceptor } or { source }');
+  if (typeof entry !== 'object' || entry === null) throw new ConfigError('must be { interceptor } or { source }');
   return 'source' in entry ? new SourceLinks(entry) : { links: [resolveLink(entry.interceptor, entry)] };
 }
 

@@ -68,6 +68,7 @@ export async function loadEntries(settings: Settings, options: LoadOptions): Pro
         label,
         logger: options.logger,
         env: process.env,
+        timeoutMs: entry.timeout,
         messageSize: settings.limits.messageSize,
       };
       shared = options.previous?.sources.get(key) ?? { source: openSource(source.remote, sourceOptions), users: 0 };

@@ -1,7 +1,8 @@
 import { Boundary } from '../boundary/boundary.js';
 import { BoundaryContext } from '../boundary/context.js';
 import { isMirrored, mirroredHeaders } from '../boundary/mirrored-headers.js';
-import { otherSide, type Caller, type Outgoing, type Route, type Side } from '../boundary/route.js';
+import type { Caller, Outgoing, Route } from '../boundary/exchange.js';
+import { otherSide, type Side } from '../boundary/side.js';
 import { carrierOf } from '../boundary/trace-context.js';
 import { ConfigError } from '../protocol/errors.js';
 import type { Principal } from '../protocol/interceptor.js';
@@ -43,7 +44,7 @@ export function interceptTransport<T extends McpTransport>(
   chain: Chain,
   options: InterceptTransportOptions,
 ): T {
-  const guard = new TransportGuard(transport as unknown as Wired, contextFor(chain, options), options);
+  const guard = new TransportGuard(transport, contextFor(chain, options), options);
   const own = new Set<PropertyKey>(['send', 'onmessage', 'onclose']);
   // Everything else, present and future, is the inner transport's: session id, version setters, pid, stderr.
   return new Proxy(transport, {

@@ -1,7 +1,6 @@
 import { Boundary } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
-import type { Exchange } from '../boundary/exchange.js';
-import type { Caller, Outgoing, Route } from '../boundary/route.js';
+import type { Caller, Exchange, Outgoing, Route } from '../boundary/exchange.js';
 import type { Principal } from '../protocol/interceptor.js';
 import { member } from '../protocol/json.js';
 import { ChildLink } from './child-link.js';

@@ -1,7 +1,6 @@
 import type { Boundary } from '../boundary/boundary.js';
-import type { Exchange } from '../boundary/exchange.js';
 import { mirroredHeaders, type Headers } from '../boundary/mirrored-headers.js';
-import type { Outgoing, Route } from '../boundary/route.js';
+import type { Exchange, Outgoing, Route } from '../boundary/exchange.js';
 import { RpcCode } from '../protocol/errors.js';
 import { within } from '../protocol/eventually.js';
 import { member } from '../protocol/json.js';

@@ -1,7 +1,6 @@
 import type { Boundary, Incoming } from '../boundary/boundary.js';
-import type { Exchange, PastCall } from '../boundary/exchange.js';
 import { mirroredHeaders, type Headers } from '../boundary/mirrored-headers.js';
-import type { Outgoing, Route } from '../boundary/route.js';
+import type { Exchange, Outgoing, PastCall, Route } from '../boundary/exchange.js';
 import { RpcCode } from '../protocol/errors.js';
 import type { SseFields } from '../wire/sse.js';
 import type { Congestion } from './flow.js';

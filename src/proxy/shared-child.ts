@@ -1,8 +1,7 @@
 import { Boundary, type Incoming } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
-import type { Exchange } from '../boundary/exchange.js';
 import { SUBSCRIPTION_ID } from '../boundary/revision.js';
-import type { Outgoing } from '../boundary/route.js';
+import type { Exchange, Outgoing } from '../boundary/exchange.js';
 import { RpcCode } from '../protocol/errors.js';
 import { member } from '../protocol/json.js';
 import { idTextOf, parseMessage, type Message } from '../wire/message.js';

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import { Boundary } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
-import type { Caller, Outgoing, Route } from '../boundary/route.js';
+import type { Caller, Outgoing, Route } from '../boundary/exchange.js';
 import { within } from '../protocol/eventually.js';
 import { spliceValue } from '../wire/splice.js';
 import { ChildLink } from './child-link.js';

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { BoundaryContext } from '../boundary/context.js';
-import type { Caller, Route } from '../boundary/route.js';
+import type { Caller, Route } from '../boundary/exchange.js';
 import { carrierOf } from '../boundary/trace-context.js';
 import { RpcCode } from '../protocol/errors.js';
 import type { Principal } from '../protocol/interceptor.js';

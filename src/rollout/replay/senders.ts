@@ -1,4 +1,4 @@
-import { otherSide, type Side } from '../../boundary/route.js';
+import { otherSide, type Side } from '../../boundary/side.js';
 import { BoundedMap } from '../../protocol/bounded-map.js';
 import type { Message, RequestId } from '../../wire/message.js';
 

@@ -1,7 +1,8 @@
 // The proxy's own boundary and engine, with nobody on either side.
 import { Boundary } from '../../boundary/boundary.js';
 import { BoundaryContext, type TapVerdict } from '../../boundary/context.js';
-import { otherSide, type Caller, type Side } from '../../boundary/route.js';
+import type { Caller } from '../../boundary/exchange.js';
+import { otherSide, type Side } from '../../boundary/side.js';
 import { createEngine, type Engine } from '../../chain/engine.js';
 import type { PolicyOptions } from '../../chain/entry.js';
 import type { Observer } from '../../chain/observer.js';
