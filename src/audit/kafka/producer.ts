@@ -4,7 +4,8 @@ import { VERSION } from '../../protocol/version.js';
 import { type Client, createClient, kafkaErrorType } from './client.js';
 import type { KafkaTarget } from './target.js';
 
-const CONTENT_TYPE = Buffer.from('application/cloudevents+json; charset=UTF-8');
+// With no charset, which the CloudEvents SDK for JavaScript refuses.
+const CONTENT_TYPE = Buffer.from('application/cloudevents+json');
 const TRACEPARENT_MARK = Buffer.from(',"traceparent":"');
 const DATA_MARK = Buffer.from(',"data":{');
 const TRACEPARENT_LENGTH = 55;

@@ -1,0 +1,89 @@
+// A proxy with a real broker: idle cost, memory through an outage, and the speed of draining and verifying. Linux only.
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { startKafka } from '../stack/services/kafka.mjs';
+
+const IDLE_MS = 15_000;
+const ROUNDS = 4;
+const CALLS_A_ROUND = 20_000;
+const CLI = 'dist/cli/main.js';
+const home = mkdtempSync(join(tmpdir(), 'sightline-bench-'));
+process.env.XDG_CONFIG_HOME = home;
+const [dir, config] = [join(home, 'audit'), join(home, 'sightline.yaml')];
+const rate = (count, ms) => Math.round((count / ms) * 1000).toLocaleString('en');
+
+const cpuMs = (pid) =>
+  readdirSync(`/proc/${pid}/task`)
+    .map((task) => parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8')) / 1e6)
+    .reduce((sum, ms) => sum + ms);
+const residentMb = (pid) => Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024);
+const logMb = () =>
+  Math.round(readdirSync(dir).reduce((sum, name) => sum + statSync(join(dir, name)).size, 0) / 2 ** 20);
+
+function startProxy() {
+  const args = [CLI, 'proxy', '--config', config, '--', process.execPath, 'test/support/puppet-server.mjs'];
+  const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'ignore'] });
+  const answers = createInterface({ input: child.stdout });
+  let id = 0;
+  // The test server remembers every request except those for this tool, whose answer is then small and constant.
+  const send = () =>
+    child.stdin.write(`{"jsonrpc":"2.0","id":${++id},"method":"tools/call","params":{"name":"seen"}}\n`);
+  const call = (count) =>
+    new Promise((resolve) => {
+      const last = id + count;
+      answers.removeAllListeners('line').on('line', () => (--count === 0 ? resolve() : id < last && send()));
+      while (id < last && count - (last - id) < 32) send();
+    });
+  return { child, call };
+}
+
+async function timed(...args) {
+  const started = performance.now();
+  const { stdout } = await promisify(execFile)(process.execPath, [CLI, 'audit', ...args, '--config', config]);
+  return { stdout, ms: performance.now() - started };
+}
+
+const broker = await startKafka();
+const interceptors = [{ builtin: 'pii-redactor' }, { builtin: 'secret-scanner' }];
+writeFileSync(config, JSON.stringify({ interceptors, audit: { dir, kafka: { brokers: broker.brokers } } }));
+const { child, call } = startProxy();
+try {
+  await call(10);
+  // Past the start-up work, and the collection that V8 runs once a process goes quiet.
+  await sleep(12_000);
+  const cursor = readdirSync(dir).find((name) => name.endsWith('.cursor'));
+  if (JSON.parse(readFileSync(join(dir, cursor), 'utf8')).offset === 0) throw new Error('the proxy never connected');
+  const before = cpuMs(child.pid);
+  await sleep(IDLE_MS);
+  const idle = (100 * (cpuMs(child.pid) - before)) / IDLE_MS;
+  console.log(`idle connected proxy: ${idle.toFixed(2)}% of a core (target: under 0.5%)`);
+
+  await broker.kill();
+  const samples = [];
+  for (let round = 0; round < ROUNDS; round++) {
+    await call(CALLS_A_ROUND);
+    samples.push(`${residentMb(child.pid)} MB at ${logMb()} MB`);
+  }
+  console.log(`memory as the backlog grows in an outage: ${samples.join(', ')} (target: flat)`);
+  child.stdin.end();
+  await once(child, 'exit');
+
+  await broker.restart();
+  const ship = await timed('ship');
+  const shipped = Number(/Shipped ([\d,]+)/.exec(ship.stdout)[1].replaceAll(',', ''));
+  console.log(`drain ${shipped} events: ${rate(shipped, ship.ms)} events/s, start-up included (target: 20,000)`);
+  const verify = await timed('verify', '--json', '--kafka', broker.brokers.join());
+  const { events } = JSON.parse(verify.stdout);
+  if (events < 2 * ROUNDS * CALLS_A_ROUND) throw new Error(`only ${events} events reached the topic`);
+  console.log(`verify the topic: ${rate(events, verify.ms)} events/s, start-up included (target: 50,000)`);
+} finally {
+  child.kill();
+  await broker.stop();
+  rmSync(home, { recursive: true, force: true });
+}
