@@ -56,7 +56,7 @@ async function liveThrough(lanes, { upstream, remote, collector, kafka }) {
     const refused = await Promise.all(lanes.map((lane) => lane.run(share, () => midway?.(lane))));
     const held = await Promise.all(lanes.map(holdings));
     const heaps = held.map(({ heap }) => (heap / 2 ** 20).toFixed(1)).join(', ');
-    report(`${name.padEnd(36)} errors ${refused.join(', ').padEnd(20)} heap MiB ${heaps}`);
+    report(`${name.padEnd(44)} errors ${refused.join(', ').padEnd(20)} heap MiB ${heaps}`);
     for (const [index, lane] of lanes.entries()) {
       assert(mayRefuse || refused[index] === 0, `${lane.name}, ${name}: ${JSON.stringify(lane.lastError)}`);
     }

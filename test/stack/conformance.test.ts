@@ -3,6 +3,13 @@ import { eventsUnder } from '../bench/proxy/evidence.mjs';
 import { startHttpServer, startPairing } from './conformance/pairings.js';
 import { installConformance, requiredScenarios, runConformance } from './services/conformance.mjs';
 
+/**
+ * Over stdio the SDK's server checks the revision of a connection's first message only, so it answers a later call
+ * that names an unknown one. And the proxy answers a lone result as JSON, which leaves no event stream to check.
+ */
+const DIFFERS_ON_STDIO =
+  /^sep-2575-(server-unsupported-version-error|http-server-unsupported-version-400):|^server-sse-streams-functional: SUCCESS/;
+
 /** Each scenario's verdicts, without the entries that only log traffic. */
 async function verdictsAt(url, revision) {
   const describeCheck = ({ id, status }) => `${id}: ${status}`;
@@ -47,7 +54,10 @@ describe.each(['2025-11-25', '2026-07-28'])('the official conformance suite for 
     expect(await verdictsThroughProxy('http', revision)).toEqual(direct);
   });
 
-  it('gives the same result for the required scenarios when the server is on stdio', async () => {
-    expect(required(await verdictsThroughProxy('stdio', revision))).toEqual(required(direct));
+  it('passes the required scenarios with the server on stdio, but for what that changes in the server', async () => {
+    const comparable = (verdicts) =>
+      Object.values(required(verdicts)).map((checks) => checks.filter((check) => !DIFFERS_ON_STDIO.test(check)));
+    const verdicts = await verdictsThroughProxy('stdio', revision);
+    expect(comparable(verdicts)).toEqual(comparable(direct));
   });
 });

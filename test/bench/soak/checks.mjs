@@ -13,7 +13,7 @@ const MIB = 2 ** 20;
 const HEAP_ALLOWANCE = 12 * MIB;
 /** The allocator keeps some of what an outage's queues once used. */
 const RSS_FACTOR = 2;
-/** Kafka's connections and those kept alive for the next export or call. */
+/** Pools of kept-alive connections vary in size. The full run has hundreds of sessions, so a leak exceeds it. */
 const DESCRIPTOR_ALLOWANCE = 12;
 
 /** Retries `check` until it stops throwing. */
@@ -41,7 +41,7 @@ export async function checkNothingLeaked(lane, { idle, warm }) {
   const explain = (what, then) =>
     `${lane.name} leaks ${what}: ${describeHoldings(then)}, then ${describeHoldings(now)}`;
   assert(now.heap <= warm.heap + HEAP_ALLOWANCE && now.rss <= warm.rss * RSS_FACTOR, explain('memory', warm));
-  assert(now.descriptors <= idle.descriptors + DESCRIPTOR_ALLOWANCE, explain('descriptors', idle));
+  assert(now.descriptors <= warm.descriptors + DESCRIPTOR_ALLOWANCE, explain('descriptors', warm));
   assert(now.children <= idle.children, explain('processes', idle));
   return now;
 }
