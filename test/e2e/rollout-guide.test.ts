@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, it, onTestFinished } from 'vitest';
-import { auditEvents, CLI, scratch, until } from '../support/cli.js';
+import { auditEvents, CLI, runCli, scratch, until } from '../support/cli.js';
 
 const TOKEN = `ghp_${'a1B2c3D4e5F6g7H8i9'.repeat(2)}`;
 
@@ -61,4 +61,8 @@ it('works as the rollout guide says', { timeout: 180_000 }, async () => {
   expect(output).toContain('tools/call write_file request, by tool-policy');
   expect(output).toContain('replace /params/arguments/to → "[EMAIL]"');
   expect(afterEdits).toEqual([10, 'blocked', 'allowed']);
+  const { stdout } = await runCli(['report', '--json', '--dir', 'audit'], { cwd });
+  expect(JSON.parse(stdout).interceptors, 'evidence carries across the edits').toMatchObject([
+    { mode: 'audit', evaluated: 401, active: { blocked: 1 } },
+  ]);
 });

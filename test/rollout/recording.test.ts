@@ -92,13 +92,23 @@ describe('the reader', () => {
     ['comments and blank lines', `# traffic\n\n// more\n${text}\n\n`],
     ['indentation', values.map((value) => JSON.stringify(value, null, 2)).join('\n')],
     ['one array', JSON.stringify(values, null, 2)],
-    ['a kind of line from a later release', `${text}{"recording":1,"kind":"note"}\n`],
+    ['a Markdown fence', `\`\`\`json\n${text}\`\`\`\n`],
+    ['times spelled another way', text.replaceAll('02T09:', '02 10:').replaceAll('.000Z', '+0100')],
   ])('reads a recording saved with %s', async (_form, content) => {
     expect(withoutLines(await read(fileWith(content)))).toEqual(withoutLines(await read(FIXTURE)));
   });
 
+  it('gives each member of an array its own line, and marks a kind of line that it does not know', async () => {
+    const items = await read(fileWith(`[\n  ${PING},\n\n  ${PING}\n]\n{"recording":1,"kind":"note"}`));
+    expect(items.map(({ kind, line }) => `${kind} ${line}`)).toEqual(['written 2', 'written 4', 'unknown 6']);
+  });
+
   it.each([
-    ['{"jsonrpc": oops desk@example.test}', /in\.jsonl:2: not valid JSON; expected[^@]*$/],
+    ['{"jsonrpc": oops desk@example.test}', /in\.jsonl:2: not valid JSON: expected[^@]*$/],
+    ['{"id":1,}', /:2: .*trailing comma/],
+    ["{'id':1}", /:2: .*double quotes/],
+    ['{"id":NaN}', /:2: .*bare word/],
+    ['{"id":1', /:2: .*never closed/],
     ['{"recording":2,"kind":"message"}', /:2: recording format 2 is not known/],
     ['{"recording":1,"kind":"message","time":"today","from":"client","text":""}', /:2: time: /],
     ['{"specversion":"1.0"}', /:2: this is an audit event/],

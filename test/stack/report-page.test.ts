@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { call, step, stream, times, week } from '../rollout/events.mjs';
+import { call, START, step, stream, times, week } from '../rollout/events.mjs';
 
 const folder = mkdtempSync(join(tmpdir(), 'sightline-page-'));
 let browser;
@@ -73,6 +73,12 @@ it('shows markup from traffic as text', async () => {
   expect(await page.getByRole('cell', { name: markup, exact: true }).count()).toBe(2);
   expect(await page.locator('#latency svg').textContent()).toContain(markup);
   expect(problems).toEqual([]);
+});
+
+it('does not draw one stray blocked call as a rate of 100%', async () => {
+  const steady = times(360, (index) => call({ time: START + index * 1000, request: [step('guard')] }));
+  const { page } = await open([...steady, ...call({ time: START + 360_000, request: [step('guard', 'deny')] })]);
+  expect((await page.locator('#rate circle title').allTextContents()).at(-1)).toContain('1 of 61 calls');
 });
 
 it('says that an empty log is not enough evidence', async () => {

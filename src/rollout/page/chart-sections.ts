@@ -7,6 +7,14 @@ import { html, type Markup } from './markup.js';
 
 const MAX_RATE_CHARTS = 12;
 const MAX_LATENCY_ROWS = 30;
+const SLIVER_CALLS = 40;
+
+interface Period {
+  start: number;
+  end: number;
+  evaluated: number;
+  wouldBlock: number;
+}
 
 export function rateSection(report: Report): Markup | false {
   const all = say.judgedEntries(report).filter(({ evaluated }) => evaluated > 0);
@@ -71,16 +79,33 @@ export function latencySection({ interceptors, thresholds }: Report): Markup | f
 
 /** With no block at all there is no trend to doubt, and a band would only seem to contradict the verdict. */
 function pointsOf({ timeline, wouldBlock: total }: ReportEntry): RateChart['points'] {
-  return timeline.points.map(({ start, wouldBlock, evaluated }) => {
+  return periodsOf(timeline).map(({ start, end, wouldBlock, evaluated }) => {
     const rate = wouldBlock / evaluated;
     return {
-      start: Date.parse(start),
-      end: Date.parse(start) + timeline.bucketMs,
+      start,
+      end,
       rate,
       ...(total > 0 ? wilson(wouldBlock, evaluated) : { low: 0, high: 0 }),
-      title: `${formatTime(start)}: ${formatCount(wouldBlock)} of ${plural(evaluated, 'call')} (${formatPercent(rate)})`,
+      title: `${formatTime(new Date(start).toISOString())}: ${formatCount(wouldBlock)} of ${plural(evaluated, 'call')} (${formatPercent(rate)})`,
     };
   });
+}
+
+/** A sliver of traffic joins its neighbour: one blocked call alone in a bucket would read as a rate of 100%. */
+function periodsOf({ points, bucketMs }: ReportEntry['timeline']): Period[] {
+  const sizes = points.map(({ evaluated }) => evaluated).sort((a, b) => a - b);
+  const sliver = Math.min(SLIVER_CALLS, (sizes[Math.floor(sizes.length / 2)] ?? 0) / 4);
+  const periods: Period[] = [];
+  for (const { evaluated, wouldBlock, ...point } of points) {
+    const start = Date.parse(point.start);
+    const previous = periods.at(-1);
+    if (previous?.end === start && Math.min(previous.evaluated, evaluated) < sliver) {
+      previous.end += bucketMs;
+      previous.evaluated += evaluated;
+      previous.wouldBlock += wouldBlock;
+    } else periods.push({ start, end: start + bucketMs, evaluated, wouldBlock });
+  }
+  return periods;
 }
 
 function chart(data: RateChart | LatencyChart): Markup {

@@ -69,7 +69,7 @@ summary b { margin: 0 6px; }
 .waterfall { margin: 12px 0 8px; font-size: 12px; }
 .waterfall > div { display: grid; grid-template-columns: 22% 1fr 62px 24%; gap: 10px; align-items: center; min-height: 20px; }
 .waterfall .step .label { padding-left: 14px; }
-.waterfall .time { text-align: right; font-variant-numeric: tabular-nums; }
+.waterfall .time { white-space: nowrap; text-align: right; font-variant-numeric: tabular-nums; }
 .waterfall .outcome { color: var(--tone); }
 .waterfall .plain .outcome { color: var(--muted); }
 .track { position: relative; height: 12px; background: var(--well); border-radius: 2px; }

@@ -10,11 +10,18 @@ import { RECORDING_FORMAT, RECORDING_LINE_START } from '../recording.js';
 /** A message is escaped into its line, so the line can be several times `limits.messageSize`. */
 const MAX_LINE_BYTES = 400 * 1024 * 1024;
 
+const ZONED_TIME = /^\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)$/;
+/** Comments, and the fence of a Markdown block. */
+const IGNORED = /^(?:#|\/\/|```)/;
+
 const recordedLine = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('message'),
     ref: z.string().optional(),
-    time: z.iso.datetime({ offset: true }).transform((time) => Date.parse(time)),
+    time: z
+      .string()
+      .transform((time) => (ZONED_TIME.test(time) ? Date.parse(time) : NaN))
+      .refine((time) => !Number.isNaN(time), 'must be a time with its zone, such as 2026-03-02T09:00:00Z'),
     from: z.enum(['client', 'server']),
     session: z.string().optional(),
     sessionId: z.string().optional(),
@@ -46,6 +53,8 @@ export type RecordingItem = { line: number } & (
   | { kind: 'written'; text: string }
   /** What a process that was killed left of a line. */
   | { kind: 'torn' }
+  /** A kind of line that a later release may have added. */
+  | { kind: 'unknown' }
 );
 
 /** Throws a `ConfigError` that names the line on anything else. */
@@ -56,7 +65,7 @@ export async function* readRecording(file: string): AsyncGenerator<RecordingItem
     for (const line of lines) {
       if (line.overlong) throw lineError(file, line.number, 'the line is too long to read');
       const text = line.text.trim();
-      if (text === '' || text.startsWith('#') || text.startsWith('//')) continue;
+      if (text === '' || IGNORED.test(text)) continue;
       if (
         unfinished.length === 0 &&
         RECORDING_LINE_START.startsWith(text.slice(0, RECORDING_LINE_START.length)) &&
@@ -98,11 +107,26 @@ function writtenItems(file: string, lines: readonly TextLine[]): RecordingItem[]
   try {
     value = JSON.parse(text);
   } catch {
-    // The parser's own message quotes the text, which is raw traffic.
-    throw lineError(file, line, 'not valid JSON; expected a JSON-RPC message, or a line from "proxy --record"');
+    throw lineError(file, line, `not valid JSON: ${likelyMistake(text)}`);
   }
   if (!isArray(value)) return itemsOf(file, line, text, value);
-  return arrayItems(text).flatMap((item, index) => itemsOf(file, line, item, value[index]));
+  let [position, row, rowEnd] = [0, -1, 0];
+  return arrayItems(text).flatMap((item, index) => {
+    const start = text.indexOf(item, position);
+    position = start + item.length;
+    while (rowEnd <= start) rowEnd += (lines[++row]?.text.trim().length ?? 0) + 1;
+    return itemsOf(file, lines[row]?.number ?? line, item, value[index]);
+  });
+}
+
+/** The parser's own message would quote the text, which is raw traffic. */
+function likelyMistake(text: string): string {
+  const syntax = text.slice(0, 100_000).replace(/"(?:[^"\\]|\\.)*"/g, '""');
+  if (/,\s*(?:[}\]]|$)/.test(syntax)) return 'remove the trailing comma';
+  if (/['“”‘’]/.test(syntax)) return 'strings need straight double quotes';
+  if (/\b(?:NaN|Infinity|None|True|False|undefined)\b/.test(syntax)) return 'a bare word must be true, false or null';
+  if (bracketBalance(text) > 0) return 'a bracket or a quote is never closed';
+  return 'expected a JSON-RPC message, or a line from "proxy --record"';
 }
 
 function itemsOf(file: string, line: number, text: string, value: unknown): RecordingItem[] {
@@ -114,9 +138,8 @@ function itemsOf(file: string, line: number, text: string, value: unknown): Reco
   if (format !== RECORDING_FORMAT) {
     throw lineError(file, line, `recording format ${JSON.stringify(format)} is not known to this version of Sightline`);
   }
-  // A later release may add kinds of line.
   const kind = member(value, 'kind');
-  if (typeof kind === 'string' && !KINDS.includes(kind)) return [];
+  if (typeof kind === 'string' && !KINDS.includes(kind)) return [{ kind: 'unknown', line }];
   const { data, error } = recordedLine.safeParse(value);
   if (data) return [{ ...data, line }];
   throw lineError(file, line, error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));

@@ -35,7 +35,7 @@ class Replay {
   private readonly senders = new Senders();
   /** A message's verdict is a later line, written when its chain had run. */
   private readonly awaitingVerdict = new Map<string, Played>();
-  private readonly torn: number[] = [];
+  private readonly skipped = { torn: { count: 0, firstLine: 0 }, unknown: { count: 0, firstLine: 0 } };
   private dropped = 0;
   private readonly result: ReplayResult = {
     messages: 0,
@@ -56,11 +56,12 @@ class Replay {
     else if (item.kind === 'message') await this.takeRecorded(item);
     else if (item.kind === 'verdict') this.takeVerdict(item);
     else if (item.kind === 'dropped') this.dropped += item.messages;
-    else this.torn.push(item.line);
+    else if (this.skipped[item.kind].count++ === 0) this.skipped[item.kind].firstLine = item.line;
   }
 
   finish(): ReplayResult {
-    const { result, torn, dropped } = this;
+    const { result, dropped } = this;
+    const { torn, unknown } = this.skipped;
     for (const played of this.awaitingVerdict.values()) this.compare(played, undefined);
     if (result.messages === 0) throw lineError(this.file, 1, 'there is no message to replay');
     for (const category of CATEGORIES) result[category].sort((a, b) => a.line - b.line);
@@ -69,7 +70,9 @@ class Replay {
       notCalled.length > 0 &&
         `Not called without --remote: ${formatList(notCalled, 10)}. What they would block or change is missing here.`,
       dropped > 0 && `The recording was full, and left out ${plural(dropped, 'message')}.`,
-      torn.length > 0 && `Skipped ${plural(torn.length, 'damaged line')}: ${formatList(torn.map(String), 10)}.`,
+      torn.count > 0 && `Skipped ${plural(torn.count, 'damaged line')}, starting at line ${torn.firstLine}.`,
+      unknown.count > 0 &&
+        `Skipped ${plural(unknown.count, 'line')} of an unknown kind, starting at line ${unknown.firstLine}.`,
     ].filter((warning) => warning !== false);
     return result;
   }
@@ -95,7 +98,7 @@ class Replay {
       from,
       session,
       caller: { sessionId, principal, cohort },
-      message: this.parse(line, text),
+      message: this.parse(line, text, 'text: '),
     });
     if (ref === undefined) return this.compare(played, { forwarded: text });
     const repeated = this.awaitingVerdict.get(ref);
@@ -113,7 +116,7 @@ class Replay {
     if (!played) return;
     this.awaitingVerdict.delete(ref);
     if (verdict === 'allowed') return this.compare(played, { forwarded: played.cue.message.text });
-    if (verdict === 'changed') return this.compare(played, { forwarded: this.parse(line, text ?? '').text });
+    if (verdict === 'changed') return this.compare(played, { forwarded: this.parse(line, text ?? '', 'text: ').text });
     this.stage.abandon(played.cue);
     this.compare(played, this.wasNotCalled(by) ? undefined : { blocked: true, by });
   }
@@ -138,11 +141,15 @@ class Replay {
     return { line, cue, ...(by ? { steps: [], verdict: { blocked: true, by } } : await this.stage.play(cue)) };
   }
 
-  private parse(line: number, text: string): Message {
+  private parse(line: number, text: string, field = ''): Message {
     const message = parseMessage(text, READ_DEPTH);
     if (message.kind !== 'fault' && message.kind !== 'batch') return message;
     const why = message.kind === 'batch' ? 'a batch' : message.detail;
-    throw lineError(this.file, line, `${why}; expected one like {"jsonrpc":"2.0","id":1,"method":"tools/list"}`);
+    throw lineError(
+      this.file,
+      line,
+      `${field}${why}; expected a message like {"jsonrpc":"2.0","id":1,"method":"tools/list"}`,
+    );
   }
 
   private compare(played: Played, baseline: TapVerdict | undefined): void {
