@@ -1,5 +1,6 @@
 import { diag, DiagLogLevel, metrics, type DiagLogger } from '@opentelemetry/api';
 import type { IMetricReader } from '@opentelemetry/sdk-metrics';
+import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from '../protocol/logger.js';
@@ -10,7 +11,7 @@ import { positiveVariable, variable, type Destination, type Environment } from '
 import { newSpanId, newTraceId } from './ids.js';
 import { TalliedCounter } from './instruments.js';
 import { EXPORTER_SUFFIX, load } from './packages.js';
-import { DROP_REASONS, SpanQueue, type DropReason } from './span-queue.js';
+import { DROP_REASONS, MAX_EXPORTS_IN_FLIGHT, SpanQueue, type DropReason } from './span-queue.js';
 import { throttle, type ThrottledLog } from './throttle.js';
 
 const FIRST_EXPORT_MS = 1000;
@@ -37,7 +38,7 @@ export function startNodeSdk(options: ExportOptions): () => Promise<void> {
     dropped.series(reason).value += count;
     log('warn', reason, { reason, total: dropped.series(reason).value }, 'spans were dropped');
   };
-  const spans = options.traces && new SpanQueue(options.traces, env, onDrop);
+  const spans = options.traces && new SpanQueue(createSpanExporter(options.traces), env, onDrop);
   const reader = options.metrics && createMetricReader(options.metrics, env);
   // The default detectors would export the command line, which can hold the upstream's credentials.
   const identity = resourceFromAttributes({
@@ -78,6 +79,11 @@ export function startNodeSdk(options: ExportOptions): () => Promise<void> {
     await settle(sdk.shutdown(), FINAL_FLUSH_MS);
     if (spans?.pending) logger.warn({ spans: spans.pending }, 'the collector did not take the last spans in time');
   };
+}
+
+function createSpanExporter({ protocol, url }: Destination): SpanExporter {
+  const { OTLPTraceExporter } = load(`exporter-trace-otlp-${EXPORTER_SUFFIX[protocol]}`);
+  return new OTLPTraceExporter({ url, concurrencyLimit: 2 * MAX_EXPORTS_IN_FLIGHT });
 }
 
 function createMetricReader({ protocol, url }: Destination, env: Environment): IMetricReader {

@@ -12,7 +12,6 @@ interface Packages {
   core: typeof import('@opentelemetry/core');
   resources: typeof import('@opentelemetry/resources');
   'sdk-metrics': typeof import('@opentelemetry/sdk-metrics');
-  'sdk-trace-base': typeof import('@opentelemetry/sdk-trace-base');
 }
 
 const require = createRequire(import.meta.url);

@@ -1,70 +1,107 @@
-import { TraceFlags } from '@opentelemetry/api';
+import { context, ROOT_CONTEXT, TraceFlags } from '@opentelemetry/api';
 import type { ReadableSpan, SpanExporter, SpanProcessor } from '@opentelemetry/sdk-trace-base';
-import { positiveVariable, type Destination, type Environment } from './destinations.js';
-import { EXPORTER_SUFFIX, load } from './packages.js';
+import { positiveVariable, type Environment } from './destinations.js';
+import { load } from './packages.js';
 
 export const DROP_REASONS = ['queue_full', 'export_failed'] as const;
 export type DropReason = (typeof DROP_REASONS)[number];
 
-/** The SDK's batch processor, sized for a dozen spans a call, with a count of every span that it loses. */
+export const MAX_EXPORTS_IN_FLIGHT = 32;
+
+/**
+ * Batches spans for export, and counts every one that it loses. The SDK's batch processor sends one batch per round
+ * trip, which at a dozen spans a call would cap a proxy at some hundreds of calls a second.
+ */
 export class SpanQueue implements SpanProcessor {
-  readonly #batches: SpanProcessor;
+  readonly #core = load('core');
   readonly #capacity: number;
-  #queued = 0;
+  readonly #batchSize: number;
+  readonly #delayMs: number;
+  readonly #queued: ReadableSpan[] = [];
+  readonly #flushes: (() => void)[] = [];
   #sending = 0;
+  #exports = 0;
+  /** Even a part of a batch should go. */
+  #due = false;
+  #timer: NodeJS.Timeout | undefined;
+  #soon: NodeJS.Immediate | undefined;
 
   constructor(
-    { protocol, url }: Destination,
+    private readonly exporter: SpanExporter,
     env: Environment,
     private readonly onDrop: (reason: DropReason, count: number) => void,
   ) {
-    const maxQueueSize = (this.#capacity = positiveVariable(env, 'OTEL_BSP_MAX_QUEUE_SIZE', 16_384));
-    const maxExportBatchSize = Math.min(maxQueueSize, positiveVariable(env, 'OTEL_BSP_MAX_EXPORT_BATCH_SIZE', 512));
-    const scheduledDelayMillis = positiveVariable(env, 'OTEL_BSP_SCHEDULE_DELAY', 1000);
-    // A flush sends the whole queue at once.
-    const concurrencyLimit = Math.ceil(maxQueueSize / maxExportBatchSize) + 2;
-    const { OTLPTraceExporter } = load(`exporter-trace-otlp-${EXPORTER_SUFFIX[protocol]}`);
-    const { BatchSpanProcessor } = load('sdk-trace-base');
-    const exporter = this.#counted(new OTLPTraceExporter({ url, concurrencyLimit }));
-    this.#batches = new BatchSpanProcessor(exporter, { maxQueueSize, maxExportBatchSize, scheduledDelayMillis });
+    this.#capacity = positiveVariable(env, 'OTEL_BSP_MAX_QUEUE_SIZE', 16_384);
+    this.#batchSize = Math.min(this.#capacity, positiveVariable(env, 'OTEL_BSP_MAX_EXPORT_BATCH_SIZE', 512));
+    this.#delayMs = positiveVariable(env, 'OTEL_BSP_SCHEDULE_DELAY', 1000);
   }
 
   /** Spans that have ended and are neither delivered nor dropped. */
   get pending(): number {
-    return this.#queued + this.#sending;
+    return this.#queued.length + this.#sending;
   }
 
   onStart(): void {}
 
   onEnd(span: ReadableSpan): void {
     if (!(span.spanContext().traceFlags & TraceFlags.SAMPLED)) return;
-    if (this.#queued >= this.#capacity) return this.onDrop('queue_full', 1);
-    this.#queued++;
-    this.#batches.onEnd(span);
+    if (this.#queued.length >= this.#capacity) return this.onDrop('queue_full', 1);
+    // Encoding waits until the call that ended this span has moved on.
+    if (this.#queued.push(span) >= this.#batchSize) this.#sendSoon();
+    if (this.#timer) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#due = true;
+      this.#send();
+    }, this.#delayMs).unref();
   }
 
+  /** Resolves once no span is pending. */
   forceFlush(): Promise<void> {
-    return this.#batches.forceFlush();
+    return new Promise((resolve) => {
+      this.#flushes.push(resolve);
+      this.#send();
+    });
   }
 
-  shutdown(): Promise<void> {
-    return this.#batches.shutdown();
+  async shutdown(): Promise<void> {
+    await this.forceFlush();
+    await this.exporter.shutdown();
   }
 
-  #counted(exporter: SpanExporter): SpanExporter {
-    const { ExportResultCode } = load('core');
-    return {
-      export: (spans, done) => {
-        const count = spans.length;
-        this.#queued -= count;
-        this.#sending += count;
-        exporter.export(spans, (result) => {
-          this.#sending -= count;
-          if (result.code !== ExportResultCode.SUCCESS) this.onDrop('export_failed', count);
-          done(result);
-        });
-      },
-      shutdown: () => exporter.shutdown(),
+  #sendSoon(): void {
+    if (this.#soon) return;
+    this.#soon = setImmediate(() => {
+      this.#soon = undefined;
+      this.#send();
+    });
+  }
+
+  #send(): void {
+    const least = this.#due || this.#flushes.length > 0 ? 1 : this.#batchSize;
+    while (this.#queued.length >= least && this.#exports < MAX_EXPORTS_IN_FLIGHT)
+      this.#export(this.#queued.splice(0, this.#batchSize));
+    if (this.#queued.length === 0) this.#due = false;
+    if (this.pending === 0) for (const resolve of this.#flushes.splice(0)) resolve();
+  }
+
+  #export(spans: ReadableSpan[]): void {
+    const { ExportResultCode, globalErrorHandler, suppressTracing } = this.#core;
+    const count = spans.length;
+    this.#exports++;
+    this.#sending += count;
+    const done = ({ code, error }: { code: unknown; error?: unknown }) => {
+      this.#exports--;
+      this.#sending -= count;
+      if (error instanceof Error) globalErrorHandler(error);
+      if (code !== ExportResultCode.SUCCESS) this.onDrop('export_failed', count);
+      this.#sendSoon();
     };
+    try {
+      // No closure may hold `spans`: once encoded, a batch that waits for a slow collector costs only its bytes.
+      context.with(suppressTracing(ROOT_CONTEXT), this.exporter.export.bind(this.exporter), undefined, spans, done);
+    } catch (error) {
+      done({ code: ExportResultCode.FAILED, error });
+    }
   }
 }

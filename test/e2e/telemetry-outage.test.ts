@@ -54,16 +54,15 @@ test('answers calls while the collector hangs, holds a bounded queue, and does n
       ...otlp.env,
       // Far longer than the test may take, so anything that waited for an export would fail it.
       OTEL_EXPORTER_OTLP_TIMEOUT: '600000',
-      OTEL_BSP_EXPORT_TIMEOUT: '600000',
       OTEL_BSP_MAX_QUEUE_SIZE: '100',
-      OTEL_BSP_MAX_EXPORT_BATCH_SIZE: '20',
+      OTEL_BSP_MAX_EXPORT_BATCH_SIZE: '5',
     }),
   });
   expect((await callMany(proxy, 500)).filter(({ result }) => result)).toHaveLength(500);
   expect(await proxy.end()).toBe(0);
   expect(proxy.logs()).toContainEqual(expect.objectContaining({ reason: 'queue_full' }));
-  // The queue, and the one batch on its way.
-  expect(proxy.logs().find((line) => line.spans).spans).toSatisfy((held) => held > 100 && held <= 120);
+  // The queue, and at most 32 batches on their way.
+  expect(proxy.logs().find((line) => line.spans).spans).toSatisfy((held) => held > 100 && held <= 100 + 32 * 5);
 });
 
 test('accounts for every span across an outage, and its counters catch up', async () => {
