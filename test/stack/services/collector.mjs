@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { cachedProgram, freeAddresses, go, startProgram } from './collector-tools.mjs';
 
 // The version that docker-compose.yml pins.
-const VERSION = 'v0.159.0';
+export const COLLECTOR_VERSION = '0.159.0';
+const VERSION = `v${COLLECTOR_VERSION}`;
 const CONFIG = fileURLToPath(new URL('../../../collectors/otel-collector.yaml', import.meta.url));
 
 const core = (path) => ({ gomod: `go.opentelemetry.io/collector/${path} ${VERSION}` });
@@ -43,5 +44,11 @@ export async function startCollector({ jaeger }) {
       JAEGER_ADDRESS: jaeger,
     },
   });
-  return { ...server, endpoint: `http://${http}`, metricsAddress: metrics, selfMetricsAddress: self };
+  return {
+    ...server,
+    endpoint: `http://${http}`,
+    grpcEndpoint: `http://${grpc}`,
+    metricsAddress: metrics,
+    selfMetricsAddress: self,
+  };
 }

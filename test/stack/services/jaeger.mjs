@@ -52,7 +52,7 @@ export async function startJaeger() {
         start_time_min: new Date(now - 3.6e6).toISOString(),
         start_time_max: new Date(now).toISOString(),
       };
-      const all = Object.entries({ ...range, search_depth: 1000, ...query });
+      const all = Object.entries({ ...range, num_traces: 1000, ...query });
       return spansAt(`traces?${new URLSearchParams(all.map(([key, value]) => [`query.${key}`, value]))}`);
     },
   };
