@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { CLI, runCli, scratch, startProxy } from '../support/cli.js';
@@ -143,4 +143,39 @@ it.each([
   ['bare params', `${rpc(toolCall('read'))}{"name":"read"}`, /in\.jsonl:2: not a JSON-RPC 2\.0 message/],
 ])('exits 2 on %s', async (_what, input, message) => {
   expect(await replay([], { input })).toMatchObject({ code: 2, stdout: '', stderr: expect.stringMatching(message) });
+});
+
+it('replays HTTP traffic for the callers that sent it, and keeps their tokens out of the recording', async () => {
+  const bearer = ['ci', 'ops'].map((principal) => ({ principal, token: `${principal}-0123456789abcdef` }));
+  const proxy = startProxy({
+    config: { auth: { bearer } },
+    flags: ['--listen', '127.0.0.1:0', '--record', 'traffic.jsonl'],
+  });
+  const url = await proxy.url();
+  for (const { token } of bearer) {
+    const headers = {
+      authorization: `Bearer ${token}`,
+      'content-type': 'application/json',
+      accept: 'application/json, text/event-stream',
+    };
+    const opened = await fetch(url, {
+      method: 'POST',
+      headers,
+      body: rpc({ id: 1, method: 'initialize', params: { protocolVersion: '2025-11-25' } }),
+    });
+    await opened.text();
+    const inSession = { ...headers, 'mcp-session-id': opened.headers.get('mcp-session-id') };
+    expect(
+      await (await fetch(url, { method: 'POST', headers: inSession, body: rpc(toolCall('echo')) })).text(),
+    ).toContain('"result"');
+  }
+  const input = readFileSync(join(proxy.dir, 'traffic.jsonl'), 'utf8');
+  expect(input).not.toContain('0123456789abcdef');
+  const result = await replay([denying('echo', { when: { principals: ['ops'] } })], { input });
+  expect(result).toMatchObject({
+    messages: 8,
+    notCompared: 1,
+    counts: { ...NOTHING, newlyBlocked: 1 },
+    newlyBlocked: [{ line: 13 }],
+  });
 });

@@ -94,3 +94,17 @@ it.each([
   });
   expect(readFileSync(join(cwd, 'log.jsonl'), 'utf8')).toBe(log);
 });
+
+it('counts a call once when its result comes later as a task, and is fetched twice', async () => {
+  const policies = `[{ name: 'trial', type: 'validation', mode: 'audit', handler: ({ phase }) => ({ valid: phase === 'request' }),
+    hooks: ['request', 'response'].map((phase) => ({ events: ['tools/call'], phase })) }]`;
+  const proxy = startProxy({ policies });
+  await proxy.call('result', { result: { task: { taskId: 't1', status: 'working' } } });
+  for (let fetches = 0; fetches < 2; fetches++)
+    await proxy.request('tasks/result', { taskId: 't1', reply: { content: [] } });
+  await proxy.end();
+  const { stdout } = await runCli(['report', '--json', '--dir', 'audit'], { cwd: proxy.dir });
+  expect(JSON.parse(stdout).interceptors).toMatchObject([
+    { evaluated: 1, wouldBlock: 1, runs: { finished: 3 }, byTool: [{ name: 'result' }] },
+  ]);
+});
