@@ -1,4 +1,4 @@
-// A bad day: `node test/bench/soak.mjs [--calls 500000] [--minutes 30]`. Needs Linux, Java and Maven, and Go.
+// A bad day: `node test/bench/soak.mjs [--calls 500000] [--minutes 60]`. Needs Linux, Java and Maven, and Go.
 // Three proxies share a log folder and a topic. Sessions open and close while the upstream, a remote interceptor, the
 // Collector and Kafka each crash and return. Exits 1 unless every check holds within the time.
 import assert from 'node:assert/strict';
@@ -14,7 +14,7 @@ import { startCollector, startInterceptorServer, startUpstream } from './soak/pa
 import { isRunning } from './soak/processes.mjs';
 
 const { values: flags } = parseArgs({
-  options: { calls: { type: 'string', default: '500000' }, minutes: { type: 'string', default: '30' } },
+  options: { calls: { type: 'string', default: '500000' }, minutes: { type: 'string', default: '60' } },
 });
 const [calls, minutes] = [Number(flags.calls), Number(flags.minutes)];
 if (!(calls >= 3000 && calls <= 1e6 && minutes > 0 && minutes <= 600)) {

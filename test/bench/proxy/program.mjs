@@ -36,7 +36,7 @@ export async function startProgram(args, { env, port } = {}) {
   });
   running.add(child);
   let log = '';
-  child.stderr.on('data', (chunk) => (log = (log + chunk).slice(-4000)));
+  child.stderr.on('data', (chunk) => (log = (log + chunk).slice(-1500)));
   child.stdin.on('error', () => {});
   const exited = once(child, 'exit').finally(() => running.delete(child));
   const death = () => new Error(`node ${args.join(' ')} ended or never listened:\n${log}`);
