@@ -7,13 +7,19 @@ export type StoredEvent = EventEnvelope<string, JsonObject>;
 
 const SEQUENCE = /^0{5}(?!0{15})\d{15}$/;
 
+function whyNotJson(text: string): string {
+  if (text === '[' || text.endsWith('},')) return 'part of a JSON array; events go one a line, with no commas between';
+  if (text === '{' || /^"[^"]*": /.test(text)) return 'indented JSON; events go one a line, as they were stored';
+  return text.startsWith('time,service,') ? 'CSV; only a jsonl export can be read back' : 'not JSON';
+}
+
 /** The event on a line, or why it is not one. Checks only what placing it in a stream needs. */
 export function parseEvent(text: string): StoredEvent | string {
   let event: unknown;
   try {
     event = JSON.parse(text);
   } catch {
-    return 'not JSON';
+    return whyNotJson(text.trim());
   }
   const isEvent =
     isObject(event) &&

@@ -1,7 +1,7 @@
-import { BoundedMap } from '../protocol/bounded-map.js';
 import type { AuditEvent } from './events.js';
 import { sha256 } from './format.js';
 import { hasItsShape, parseEvent, type StoredEvent, typed } from './parse-event.js';
+import { RecentHashes } from './recent-hashes.js';
 import { SeenEvents } from './seen-events.js';
 import { type EventSource, type ReadOptions, whereIs } from './source.js';
 import { storedLines } from './stored-lines.js';
@@ -13,7 +13,7 @@ export interface ReadLine {
   text: string;
 }
 
-const RECENT_EVENTS = 100_000;
+const RECENT_EVENTS = 50_000;
 const EVENT_START = '{"specversion":"1.0",';
 
 /** What a crash leaves at the end of a file: the start of an event, or the zeros of a block that was never written. */
@@ -38,12 +38,12 @@ export async function* readStored(
 ): AsyncIterable<ReadLine[]> {
   const { service, keepVariants, onProgress, onUnreadable = refuse } = options;
   const seen = new SeenEvents();
-  const recent = new BoundedMap<string, true>(RECENT_EVENTS);
+  const recent = new RecentHashes(RECENT_EVENTS);
   const isNew = ({ source, sequence }: StoredEvent, text: string): boolean => {
     if (!keepVariants) return seen.add(source, Number(sequence));
     const hash = sha256(text);
     const known = recent.has(hash);
-    recent.set(hash, true);
+    recent.add(hash);
     return !known;
   };
   let count = 0;

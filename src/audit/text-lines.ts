@@ -1,4 +1,5 @@
 // Reads a JSON Lines file as people re-save one: with a byte-order mark, CRLF, UTF-16, gzip or blank lines.
+import { isAscii } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
@@ -42,10 +43,25 @@ async function peek(chunks: AsyncIterable<Buffer>): Promise<{ head: Buffer; all:
   return { head, all: all() };
 }
 
-function decoderFor([first, second]: Buffer): { write(bytes: Buffer): string; end(): string } {
+interface Decoder {
+  write(bytes: Buffer): string;
+  end(): string;
+}
+
+/** Copies ASCII straight through, which is several times faster than decoding it. */
+function utf8Decoder(): Decoder {
+  const decoder = new StringDecoder('utf8');
+  return {
+    write: (bytes) =>
+      bytes.length > 0 && isAscii(bytes) ? decoder.end() + bytes.toString('latin1') : decoder.write(bytes),
+    end: () => decoder.end(),
+  };
+}
+
+function decoderFor([first, second]: Buffer): Decoder {
   const littleEndian = (first === 0xff && second === 0xfe) || (first === 0x7b && second === 0);
   const bigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second === 0x7b);
-  if (!littleEndian && !bigEndian) return new StringDecoder('utf8');
+  if (!littleEndian && !bigEndian) return utf8Decoder();
   const decoder = new TextDecoder(littleEndian ? 'utf-16le' : 'utf-16be');
   return { write: (bytes) => decoder.decode(bytes, { stream: true }), end: () => decoder.decode() };
 }

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { CloudEvent } from 'cloudevents';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { csvRow } from '../../src/audit/csv.js';
+import { CSV_HEADER, csvRow } from '../../src/audit/csv.js';
 import { matches } from '../../src/audit/filter.js';
 import { auditEventSchema, openAudit, readEvents, verifyEvents } from '../../src/audit/index.js';
 import { readStored } from '../../src/audit/read-events.js';
@@ -87,6 +87,14 @@ describe('reading', () => {
     const reasons = [];
     expect(await read(damaged, { onUnreadable: (_, reason) => reasons.push(reason) })).toEqual(events);
     expect(reasons).toEqual(['not a Sightline audit event', 'far too long to be an event']);
+  });
+
+  it.each([
+    ['JSON array', () => JSON.stringify(events, null, 2)],
+    ['indented JSON', () => JSON.stringify(events[0], null, 2)],
+    ['CSV', () => CSV_HEADER + csvRow(events[0])],
+  ])('says so when given %s', async (form, content) => {
+    await expect(read(content())).rejects.toThrow(form);
   });
 
   it('skips a type that a later release added', async () => {

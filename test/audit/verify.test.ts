@@ -113,6 +113,11 @@ describe('verification fails, by position, on', () => {
     expect(kindsIn((await verify([...lines.toSpliced(3, 1), ...signed], { keys })).failures)).toEqual(['gap']);
   });
 
+  it.each(['sequence', 's\\u0065quence'])('an unsigned event that also claims an earlier %s', async (name) => {
+    const twoFaced = lines[5].replace(',"data":', `,"${name}":"${JSON.parse(lines[3]).sequence}","data":`);
+    expect((await verify([...lines.slice(0, 5), twoFaced])).failures).toMatchObject([{ kind: 'edited', sequence: 4 }]);
+  });
+
   it('nothing to verify', async () => {
     expect(kindsIn((await verify('')).failures)).toEqual(['empty']);
     expect(kindsIn((await verify(lines, { service: 'misspelt' })).failures)).toEqual(['empty']);
@@ -143,7 +148,7 @@ describe('verification passes, with a note, on', () => {
 
   it('duplicates of events that are too old to remember, but not on a changed one', async () => {
     const tick = JSON.stringify({ ...JSON.parse(lines[0]), type: 'sightline.later.v1', data: {} });
-    const long = rechain([...lines.slice(0, 9), ...Array(52_000).fill(tick)]);
+    const long = rechain([...lines.slice(0, 9), ...Array(42_000).fill(tick)]);
     const result = await verify([...long, ...lines.slice(2, 5), edit(lines[7])]);
     expect(result.failures).toMatchObject([{ kind: 'edited', sequence: 8 }]);
     expect(result.notes[0]).toMatchObject({ kind: 'duplicate', message: '3 duplicates with the same bytes' });

@@ -249,7 +249,7 @@ describe('reading a topic', () => {
     expect(await readUntil(second.length, 'abort')).toEqual(second);
   });
 
-  it('follows it from its last few events', async () => {
+  it('follows it from its last few events, and through a restart of the broker', async () => {
     const [kafka, stop, seen] = [newTopic(), new AbortController(), []];
     const audit = openAudit({ dir: scratch(), kafka, drainTimeoutMs });
     for (let index = 0; index < 48; index++) audit.decision(decision());
@@ -258,6 +258,10 @@ describe('reading a topic', () => {
       for await (const event of readEvents({ kafka }, { follow: 'recent', signal: stop.signal })) seen.push(event);
     })();
     await expect.poll(() => seen.length, PATIENCE).toBeGreaterThanOrEqual(10);
+    await broker.kill();
+    await broker.restart();
+    audit.decision(decision());
+    await drained(audit);
     await audit.close();
     await expect.poll(() => seen.at(-1).data.kind, PATIENCE).toBe('closed');
     stop.abort();

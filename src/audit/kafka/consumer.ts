@@ -39,21 +39,25 @@ function linesOf({ topic, partition, messages }: Batch, end: number): LineBatch 
 
 /** Turns kafkajs's callbacks into a loop that the reader paces. One batch is in hand at a time. */
 class TopicReading {
+  left = false;
   /** By partition, the offset to stop before. Undefined when following. */
   private readonly ends: Map<number, number> | undefined;
+  /** By partition, the offset to read next. Without one, a partition is read from its start. */
+  private readonly next = new Map<number, number>();
   private offered: { batch: LineBatch; settle: (taken: boolean) => void } | undefined;
   private failure: { error: unknown } | undefined;
   private wake: (() => void) | undefined;
   private activeMs = Date.now();
-  private left = false;
 
   constructor(
     private readonly consumer: Consumer,
-    private readonly ranges: readonly Range[],
+    ranges: readonly Range[],
     private readonly options: LineOptions,
   ) {
     const unread = ranges.filter(({ low, high }) => low < high);
     this.ends = follows(options) ? undefined : new Map(unread.map(({ partition, high }) => [partition, high]));
+    if (options.follow !== 'recent') return;
+    for (const { partition, low, high } of ranges) this.next.set(partition, Math.max(low, high - RECENT_LINES));
   }
 
   async start(topic: string): Promise<void> {
@@ -65,6 +69,7 @@ class TopicReading {
     });
     // Also fires for a batch of nothing but transaction markers.
     consumer.on(consumer.events.END_BATCH_PROCESS, ({ payload }) => {
+      this.next.set(payload.partition, Number(payload.lastOffset) + 1);
       if (Number(payload.lastOffset) + 1 >= (this.ends?.get(payload.partition) ?? Infinity)) {
         this.ends?.delete(payload.partition);
         consumer.pause([{ topic, partitions: [payload.partition] }]);
@@ -72,14 +77,11 @@ class TopicReading {
       this.activeMs = Date.now();
       this.wake?.();
     });
-    if (options.follow === 'recent' && options.groupId === undefined) {
-      const stopListening = consumer.on(consumer.events.GROUP_JOIN, () => {
-        stopListening();
-        for (const { partition, low, high } of this.ranges) {
-          consumer.seek({ topic, partition, offset: String(Math.max(low, high - RECENT_LINES)) });
-        }
-      });
-    }
+    // Our own group commits nothing, so after a restart or a rebalance it must be told where it had got to.
+    consumer.on(consumer.events.GROUP_JOIN, () => {
+      if (options.groupId !== undefined) return;
+      for (const [partition, offset] of this.next) consumer.seek({ topic, partition, offset: String(offset) });
+    });
     await consumer.connect();
     await consumer.subscribe({ topics: [topic], fromBeginning: true });
     await consumer.run({
@@ -170,10 +172,13 @@ export async function* readTopic(target: KafkaTarget, options: LineOptions): Asy
       // kafkajs reads only as a group. One of our own, which commits nothing, leaves nothing behind.
       groupId: groupId ?? `sightline-read-${randomUUID()}`,
       allowAutoTopicCreation: false,
+      // After a broker restart, joining again waits this long for our own former self.
+      sessionTimeout: groupId === undefined ? 10_000 : 30_000,
       maxWaitTimeInMs: 250,
       maxBytesPerPartition: FETCH_BYTES,
       maxBytes: 4 * FETCH_BYTES,
-      retry: { retries: 8, restartOnFailure: () => Promise.resolve(follows(options)) },
+      // kafkajs asks only about errors that may pass, such as a new cluster's group coordinator still loading.
+      retry: { retries: 5, restartOnFailure: () => Promise.resolve(reading?.left === false) },
     });
     reading = new TopicReading(consumer, ranges, options);
     if (!reading.isDone) await reading.start(topic);

@@ -1,11 +1,11 @@
 // Tells a duplicate from a second version of an event, without keeping every event's hash.
-import { BoundedMap } from '../../protocol/bounded-map.js';
 import { sha256 } from '../format.js';
 import type { StoredEvent } from '../parse-event.js';
 import { parseLine } from '../read-events.js';
+import { RecentHashes } from '../recent-hashes.js';
 import type { LineBatch } from '../source.js';
 
-const RECENT_EVENTS = 50_000;
+const RECENT_EVENTS = 20_000;
 const MAX_DOUBTS = 100_000;
 
 export interface Doubt {
@@ -16,11 +16,11 @@ export interface Doubt {
 }
 
 export class Repeats {
-  private readonly recent = new BoundedMap<string, true>(RECENT_EVENTS);
+  private readonly recent = new RecentHashes(RECENT_EVENTS);
   private readonly doubts = new Map<string, Doubt>();
 
   addOriginal(hash: string): void {
-    this.recent.set(hash, true);
+    this.recent.add(hash);
   }
 
   /** False if there are too many repeats to keep track of. */
@@ -30,7 +30,7 @@ export class Repeats {
     if (linked?.source === source && Number(linked.sequence) + 1 === Number(sequence)) this.doubts.delete(linked.hash);
     if (this.recent.has(hash)) return true;
     if (this.doubts.size >= MAX_DOUBTS) return false;
-    this.doubts.set(hash, { source, sequence, hash, where: where() });
+    this.doubts.set(hash, structuredClone({ source, sequence, hash, where: where() }));
     return true;
   }
 

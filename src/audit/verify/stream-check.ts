@@ -137,7 +137,7 @@ export class StreamCheck {
       runs.splice(index, 1);
     }
     if (before?.to === run.from - 1) this.join(before, run, place);
-    else runs.splice(index, 0, run);
+    else runs.splice(index, 0, structuredClone(run)); // The copy lets go of the line that `prevhash` was cut from.
     if (runs.length > MAX_RUNS) this.settleOldestRun();
   }
 

@@ -9,6 +9,7 @@ import type { Head } from './heads.js';
 import { Repeats } from './repeats.js';
 import { type FailureKind, type NoteKind, ObservationList, plural, type Verification } from './report.js';
 import { createSignatureCheck } from './signatures.js';
+import { skim } from './skim.js';
 import { type Gap, type Place, StreamCheck, type StreamContext } from './stream-check.js';
 
 export interface VerifyOptions extends Pick<ReadOptions, 'service' | 'onProgress'> {
@@ -57,7 +58,7 @@ class Verifier implements Place {
   addBatch(batch: LineBatch): void {
     this.batch = batch;
     for (this.line of batch.lines) {
-      const event = parseLine(this.line);
+      const event = skim(this.line) ?? parseLine(this.line);
       if (typeof event !== 'string') this.addEvent(event, sha256(this.line.text));
       else if (!isTorn(this.line)) this.failures.add({ kind: 'unreadable', where: this.where(), message: event });
       else this.notes.add({ kind: 'torn_line', where: this.where(), message: 'the last line was not written whole' });
@@ -95,12 +96,14 @@ class Verifier implements Place {
   }
 
   private addEvent(event: StoredEvent, hash: string): void {
-    const { source, service } = event;
+    const { source } = event;
     const sequence = Number(event.sequence);
     let stream = this.streams.get(source);
     if (stream === undefined) {
-      stream = new StreamCheck(source, service, this.batch.partition, this.saved.get(source), this.context);
-      this.streams.set(source, stream);
+      // Copies, because a slice of a line would keep its whole chunk of the file in memory.
+      const [name, service] = structuredClone([source, event.service] as const);
+      stream = new StreamCheck(name, service, this.batch.partition, this.saved.get(source), this.context);
+      this.streams.set(name, stream);
     }
     if (!stream.has(sequence)) {
       this.repeats.addOriginal(hash);
@@ -109,7 +112,7 @@ class Verifier implements Place {
       stream.countDuplicate(sequence);
     } else {
       const message = 'it is a repeat, and there are too many scattered repeats to compare';
-      this.context.fail({ kind: 'edited', source, sequence, where: this.where(), message });
+      this.context.fail({ kind: 'edited', source: stream.source, sequence, where: this.where(), message });
     }
   }
 
