@@ -9,6 +9,7 @@ import { fileURLToPath } from 'node:url';
 const CALLS = 20_000;
 const CASES = [
   { label: 'every span exported', target: 200, sampled: '1' },
+  { label: 'the collector never answers', target: 200, sampled: '1', path: '/hang' },
   { label: '10% of traces sampled', target: 60, sampled: '0.1' },
   { label: 'nothing exported', target: 20 },
 ];
@@ -17,21 +18,25 @@ if (process.send) await measure();
 else await compare();
 
 async function compare() {
-  const receiver = createServer((request, response) => request.resume().on('end', () => response.end()));
+  const receiver = createServer((request, response) =>
+    request.resume().on('end', () => request.url.startsWith('/hang') || response.end()),
+  );
   await once(receiver.listen(0, '127.0.0.1'), 'listening');
-  for (const { label, target, sampled } of CASES) {
+  for (const { label, target, sampled, path = '' } of CASES) {
     const env = sampled && {
-      OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${receiver.address().port}`,
+      OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${receiver.address().port}${path}`,
       OTEL_TRACES_SAMPLER: 'parentbased_traceidratio',
       OTEL_TRACES_SAMPLER_ARG: sampled,
     };
-    const [{ microseconds, startMs, startMiB, warnings }] = await once(
-      fork(fileURLToPath(import.meta.url), { env: { ...env } }),
+    const [{ microseconds, startMs, startMiB, heapMiB, exitMs, warnings }] = await once(
+      fork(fileURLToPath(import.meta.url), { env: { ...env }, execArgv: ['--expose-gc'] }),
       'message',
     );
     console.log(
       `${label}: ${microseconds.toFixed(0)} µs a call (target ${target}); ` +
-        `start-up ${startMs.toFixed(0)} ms of CPU and ${startMiB.toFixed(0)} MiB; ${warnings} warnings`,
+        `start-up ${startMs.toFixed(0)} ms of CPU and ${startMiB.toFixed(0)} MiB; ` +
+        `${heapMiB.join(' then ')} MiB held after half and all of the calls; ` +
+        `shutdown ${exitMs.toFixed(0)} ms (target 3000); ${warnings} warnings`,
     );
   }
   receiver.close().closeAllConnections();
@@ -78,8 +83,19 @@ async function measure() {
   };
 
   await run(CALLS / 4);
-  const before = cpu();
-  await run(CALLS);
+  let spent = 0;
+  const heapMiB = [];
+  for (let half = 0; half < 2; half++) {
+    const before = cpu();
+    await run(CALLS / 2);
+    spent += cpu() - before;
+    globalThis.gc();
+    globalThis.gc();
+    const { heapUsed, arrayBuffers } = process.memoryUsage();
+    heapMiB.push(Math.round((heapUsed + arrayBuffers) / 2 ** 20));
+  }
+  const stopping = performance.now();
   await telemetry.shutdown();
-  process.send({ microseconds: (cpu() - before) / CALLS, startMs, startMiB, warnings }, () => process.exit());
+  const exitMs = performance.now() - stopping;
+  process.send({ microseconds: spent / CALLS, startMs, startMiB, heapMiB, exitMs, warnings }, () => process.exit());
 }
