@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Readable, Writable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../protocol/eventually.js';
 import { commandLine } from './command.js';
 
 export interface ChildOptions {
@@ -133,14 +134,4 @@ async function drained(stdout: Readable): Promise<void> {
     if (!stdout.isPaused() || stdout.readableLength === 0) chances += 1;
   }
   stdout.destroy();
-}
-
-function within(ms: number, event: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms);
-    void event.then(() => {
-      clearTimeout(timer);
-      resolve();
-    });
-  });
 }
