@@ -19,8 +19,14 @@ const NOT_A_DOMAIN = new Set(
   socket timer target mount slice scope alpha beta rc canary latest length value prototype mp woff ttf`.split(/\s+/),
 );
 const URL_USER =
-  /(?:\b(?:https?|s?ftps?|ssh|git|wss?|rsync|postgres(?:ql)?|mysql|rediss?|amqps?|mongodb|srv|smtps?|ldaps?|abfss?|wasbs?):\/\/|:\/\/[^\s/:@"]*:[^\s/"]*)$/i;
-const REMOTE_LOGIN = /\b(?:ssh|scp|sftp|mosh|rsync|ssh-copy-id)(?: +(?:-\w+(?: +[^\s-]\S*)?|\S*[/.]\S*))* +$/;
+  /(?:\b(?:https?|s?ftps?|ssh|git|wss?|rsync|postgres(?:ql)?|mysql|rediss?|amqps?|mongodb|srv|smtps?|ldaps?|abfss?|wasbs?):\/\/|:\/\/[^\s/:@"]*:(?!\d+[?#,])[^\s/"]*)$/i;
+// The command, then flags, their values and paths. Each word can be read in only one way, or the search would explode.
+const REMOTE_LOGIN =
+  /\b(?:ssh|scp|sftp|mosh|rsync|ssh-copy-id)(?: +(?:-\w+(?: +[^\s/.-][^\s/.]*)?|[^\s/.]*[/.]\S*))* +$/;
+/** A Windows folder or account domain, whose backslash is not an escape. */
+const WINDOWS_PREFIX = /(?:\b[A-Za-z]:\\[^"'\n]*|\\\\[^\s"']*|(?:^|[\s"'])(?:[A-Za-z]:|[A-Z][A-Z\d-]+))$/;
+/** Matrix multiplication by a member, as in `x@self.weight`. */
+const MEMBER_ACCESS = /^(?:self|this|cls|np|torch)\.(?!(?:com|org|net|edu|gov|[a-z]{2})(?:\.|$))/;
 const MESSAGE_ID = /\b(?:message-id|in-reply-to|references|content-id)"?: *"?<$|\bcid:$/i;
 const SSH_ALGORITHM = /^(?:openssh\.com|libssh\.org)$/;
 
@@ -54,15 +60,22 @@ export function emailFinder(thorough: boolean): Finder {
   };
 }
 
-/** Leaves out what only touches the address: a diff's sign, an ellipsis, the end of an escape such as `%3D`. */
+/** Leaves out what only touches the address: a diff's sign, an ellipsis, the end of an escape such as `%3D` or `\n`. */
 function startOfLocalPart(text: string, from: number, at: number): number {
   const local = text.slice(from, at);
   if (local.startsWith('"')) return from;
   const dots = local.lastIndexOf('..');
   let start = dots >= 0 ? from + dots + 2 : from;
   if (text[start - 1] === '%' && /^[0-7][0-9A-F]/i.test(text.slice(start, at))) start += 2;
+  if (isEscapeLetter(text, start) && start + 1 < at) start++;
   while (start < at && '.+-'.includes(text.charAt(start))) start++;
   return start;
+}
+
+/** Whether this is the letter of an escape written out in source code, a log or JSON that was cut short. */
+function isEscapeLetter(text: string, index: number): boolean {
+  if (text[index - 1] !== '\\' || text[index - 2] === '\\' || !'nrt'.includes(text.charAt(index))) return false;
+  return !WINDOWS_PREFIX.test(textBefore(text, index - 1, ''));
 }
 
 function isMailDomain(domain: string, ending: string): boolean {
@@ -71,7 +84,8 @@ function isMailDomain(domain: string, ending: string): boolean {
 }
 
 function isMailbox(local: string, domain: string, before: string, after: string): boolean {
-  if (local === 'git' || (SSH_ALGORITHM.test(domain) && /[-\d]/.test(local))) return false;
+  if (local === 'git' || MEMBER_ACCESS.test(domain) || (SSH_ALGORITHM.test(domain) && /[-\d]/.test(local)))
+    return false;
   // A call, an scp path or a fediverse handle.
   if (/^(?:\(\)|:[/~]|_\w)/.test(after) || /(?:^|\s)@$/.test(before)) return false;
   return !URL_USER.test(before) && !REMOTE_LOGIN.test(before) && !MESSAGE_ID.test(before);

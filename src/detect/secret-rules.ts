@@ -48,8 +48,8 @@ export const PREFIXED_TOKENS: Readonly<Record<string, RegExp>> = {
   'tailscale-key': /tskey-[a-z]{3,8}-[A-Za-z0-9-]{24,}/,
   'terraform-token': /[A-Za-z0-9]{14}\.atlasv1\.[\w-]{60,}/,
   'age-key': /AGE-SECRET-KEY-1[A-Z0-9]{58}/,
-  // Starts only where a segment does, so each segment is read at most twice.
-  jwt: /(?<!-)eyJ[\w-]{8,}\.(?:e[wy][\w-]{6,}|e30)\.[\w-]{8,}/,
+  // After `_` or `-` the header may hold neither, so each segment is read only a few times.
+  jwt: /(?:(?<![_-])eyJ[\w-]{8,}|eyJ[A-Za-z0-9]{8,})\.(?:e[wy][\w-]{6,}|e30)\.[\w-]{8,}/,
 };
 
 /** Tokens with no mark of their own, known by the name in front of them. The first that fits applies. */

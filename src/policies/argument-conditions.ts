@@ -21,6 +21,9 @@ export interface ConditionConfig {
 /** Undefined when the value is of a type that the test cannot judge. */
 type Test = (value: unknown) => boolean | undefined;
 
+/** Present, but with no item for a test to judge. */
+const EMPTY_LIST = Symbol('empty list');
+
 const SCALAR: OptionSchema = { type: ['string', 'number', 'boolean', 'null'] };
 
 export const CONDITION_SCHEMA = objectOf({
@@ -61,6 +64,7 @@ export function compileCondition(
 
 /** A dot steps into an object, or is part of a key: both readings count. */
 function valuesAt(value: unknown, name: string): unknown[] {
+  if (name === '' && isArray(value) && value.length === 0) return [EMPTY_LIST];
   if (isArray(value)) return value.flatMap((item) => valuesAt(item, name));
   if (name === '') return [value];
   if (!isObject(value)) return [undefined];
@@ -90,7 +94,7 @@ function testsOf(
   const pattern = matches === undefined ? undefined : patternOption(matches, [...path, 'matches']);
   const folder = under === undefined ? undefined : absolute(under);
   if (under !== undefined && !folder) throw new ConfigError('must be an absolute path', [...path, 'under']);
-  return [
+  const onItems: Test[] = [
     equals !== undefined && oneOf([equals]),
     among && oneOf(among),
     glob !== undefined && onText((text) => matchesGlob(glob, text)),
@@ -98,8 +102,9 @@ function testsOf(
     folder !== undefined && onText((text) => absolute(text)?.startsWith(folder)),
     greaterThan !== undefined && onNumber((number) => number > greaterThan),
     lessThan !== undefined && onNumber((number) => number < lessThan),
-    exists !== undefined && ((value: unknown) => (value !== undefined) === exists),
   ].filter((test) => typeof test === 'function');
+  const tests = onItems.map<Test>((test) => (value) => value !== EMPTY_LIST && test(value));
+  return exists === undefined ? tests : [...tests, (value) => (value !== undefined) === exists];
 }
 
 /**

@@ -56,7 +56,10 @@ export function contentFilter(): Interceptor {
     name: 'content-filter',
     version: VERSION,
     description: 'Masks secrets and configured patterns, and strips invisible Unicode',
-    hooks: [...TEXT_HOOKS, { events: ['tools/list', 'prompts/list', 'resources/list'], phase: 'response' }],
+    hooks: [
+      ...TEXT_HOOKS,
+      { events: ['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'], phase: 'response' },
+    ],
     // Ahead of pii-redactor, which then sees the text without invisible characters.
     priorityHint: -2000,
     allReplies: true,

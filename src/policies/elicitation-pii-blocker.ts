@@ -30,7 +30,7 @@ const SENSITIVE =
 
 /** What may follow the name of a sensitive thing and still mean the thing itself, unlike `length` or `hint`. */
 const SAME_THING =
-  '(?: ?(?:number|num|no|code|value|details|confirm|confirmation|again|repeat|input|field|optional|required|\\d+))';
+  '(?: ?(?:number|num|no|code|value|details|confirm|confirmation|again|repeat|input|field|optional|required|\\d+(?!\\d)))';
 const ASKS =
   '\\b(?:enter|reenter|provide|type|paste|input|supply|share|give (?:me|us)|send (?:me|us)|submit|tell (?:me|us)|need|what is|whats|confirm your|^your)';
 const NOT_ASKING = /\b(?:never|not|dont)(?: \w+){0,2} $/;
@@ -67,17 +67,20 @@ function compile({ sensitiveFields = [], allowFields = [], blockedPatterns = [] 
   };
 }
 
-function isChoice(schema: unknown): boolean {
-  const options = member(schema, 'oneOf') ?? member(schema, 'anyOf');
-  return (
-    isArray(member(schema, 'enum')) ||
-    (isArray(options) && options.every((option) => member(option, 'const') !== undefined))
-  );
+function isChoice(field: unknown): boolean {
+  const schema = member(field, 'type') === 'array' ? member(field, 'items') : field;
+  const [values, options] = [member(schema, 'enum'), member(schema, 'oneOf') ?? member(schema, 'anyOf')];
+  if (isArray(values) && values.length > 0) return true;
+  return isArray(options) && options.length > 0 && options.every((option) => member(option, 'const') !== undefined);
 }
 
 /** Lower-case words, without the accents, wide forms and invisible characters that could disguise them. */
 function spelling(text: string): string {
-  const plain = text.normalize('NFKD').replace(/[\p{M}\p{Cf}]|['’](?=[st]\b)/gu, '');
+  // Marks also go first, since normalising sorts a run of them in quadratic time.
+  const plain = text
+    .replace(/\p{M}/gu, '')
+    .normalize('NFKD')
+    .replace(/[\p{M}\p{Cf}]|['’](?=[st]\b)/gu, '');
   return plain
     .replace(/[ -~]+/g, (ascii) => ` ${toWords(ascii.replaceAll('[', ' '))} `)
     .replace(/[^\p{L}\p{N}]+/gu, ' ')
@@ -115,7 +118,7 @@ export function elicitationPiiBlocker(): Interceptor {
             stringMember(field, key),
           );
           // A yes or no, or a choice from a list, cannot carry a secret.
-          const open = member(field, 'type') !== 'boolean' && !isChoice(field) && !isChoice(member(field, 'items'));
+          const open = member(field, 'type') !== 'boolean' && !isChoice(field);
           takesText ||= open;
           const labels = [
             name,

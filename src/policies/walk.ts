@@ -35,7 +35,10 @@ const REGIONS = new Map<string, Region>([
   ['_meta', 'meta'],
 ]);
 const RESERVED_META = /^(?:progressToken|traceparent|tracestate|baggage)$|^[^./]+\.(?:modelcontextprotocol|mcp)[./]/;
+/** A key is read again for each item under it, so only its end is kept. */
+const MAX_LABEL = 64;
 const BASE64_HEAD = /^[A-Za-z0-9+/]{40}/;
+const NOT_BASE64 = /[^\w+/=\r\n-]/;
 
 /** Visits every place in an MCP payload that holds text. The result shares each part that did not change. */
 export function walkText(payload: unknown, visit: TextVisitor, options: WalkOptions = {}): unknown {
@@ -73,7 +76,8 @@ export function walkText(payload: unknown, visit: TextVisitor, options: WalkOpti
       path.push(key);
       const name = region === 'free' ? visit(key, '', path) : key;
       // `{ phone: { number: … } }` is labelled by the outer key.
-      const child = walk(object[key], inner, key === 'number' || key === 'value' ? `${outerKey} ${key}` : name);
+      const label = key === 'number' || key === 'value' ? `${outerKey} ${key}` : name;
+      const child = walk(object[key], inner, label.length > MAX_LABEL ? label.slice(-MAX_LABEL) : label);
       path.pop();
       if (name !== key || !Object.is(child, object[key])) (changes ??= new Map()).set(key, [name, child]);
     }
@@ -90,7 +94,9 @@ function regionOf(parent: JsonObject, key: string, region: Region, { uris }: Wal
   if (region === 'meta') return RESERVED_META.test(key) ? undefined : 'free';
   if (region === 'free') {
     const value = key === 'data' || key === 'blob' ? parent[key] : undefined;
-    return typeof value === 'string' && 'mimeType' in parent && BASE64_HEAD.test(value) ? undefined : region;
+    const isBinary =
+      typeof value === 'string' && 'mimeType' in parent && BASE64_HEAD.test(value) && !NOT_BASE64.test(value);
+    return isBinary ? undefined : region;
   }
   if (NO_TEXT_WITHIN.has(key)) return undefined;
   if (typeof parent[key] !== 'object') return isText(parent, key, uris) ? 'free' : undefined;

@@ -25,6 +25,8 @@ const REPEATED = [
   ...['@', 'a@', 'a.', 'a@a.', '%40', 'a@b.co ', '"', '\\', '"\\n', '"\\n" ', '"\\x" ', '{"a":', '\u202e'],
   ...[
     'eyJ-',
+    '_eyJ',
+    `ssh ${'... '.repeat(14)}x a@b.co `,
     'eyJaaaaaaaaaa.',
     'sk-',
     'AKIA',

@@ -42,6 +42,9 @@ describe('elicitation-pii-blocker', () => {
     ['a', { title: 'Card number' }],
     ['a', { title: "Driver's license" }],
     ['a', { format: 'password' }],
+    ['password', { items: { enum: ['a'] } }],
+    ['password', { anyOf: [] }],
+    ['password', { enum: [] }],
     ['a', { description: 'Enter the PIN that came with the letter in the post' }],
     ['a', {}, 'Please enter your GitHub password to go on'],
   ])('refuses %j %j', (...parts) => expect(form(...parts).valid).toBe(false));
@@ -53,6 +56,7 @@ describe('elicitation-pii-blocker', () => {
     ['maxTokens'],
     ['secretName'],
     ['creditCard', { oneOf: [{ const: 'work', title: 'Work card' }] }],
+    ['creditCard', { type: 'array', items: { enum: ['work', 'home'] } }],
     ['rememberPassword', { type: 'boolean' }],
     ['email', { description: 'Where we send the password reset link' }],
     ['name', {}, 'Enter your name. Never share your password.'],

@@ -134,3 +134,27 @@ test('ends on a pattern that would backtrack, and fails on one that would rescan
     expect.objectContaining({ cause: 'timeout' }),
   );
 });
+
+test.each([
+  [String.raw`{'body': 'Hi:\n$\t$'}`],
+  [String.raw`{"cut": "short\n$ and so o`],
+  ['http://localhost:3000?email=$'],
+  ['http://db:5432,$'],
+  ['ssh into it and then write to $'],
+])('only the address changes in %s', (text) => {
+  expect(redactText(text.replaceAll('$', EMAIL))).toBe(text.replaceAll('$', '[EMAIL]'));
+});
+
+test.each(['C:\\Users\\', 'CORP\\', '\\\\files\\home\\'])('an address after %s keeps no letter', (folder) => {
+  expect(redactText(`${folder}nancy@example.test`)).toBe(`${folder}[EMAIL]`);
+});
+
+test.each(['ssh -i key.pem -p 22 -v deploy@example.test', 'scp ./a.txt deploy@example.test', 'y = x@self.weight'])(
+  'leaves %s',
+  (text) => expect(redactText(text)).toBe(text),
+);
+
+test('text that only begins like base64 is not taken for binary data', () => {
+  const log = (author) => ({ structuredContent: { mimeType: 'text/plain', data: `${'9f2c'.repeat(10)} ${author}` } });
+  expect(redact(log(EMAIL))).toEqual(log('[EMAIL]'));
+});

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { contentFilter, secretScanner } from '../../src/policies/index.js';
+import { hooksEvent } from '../../src/protocol/hooks.js';
 import { AWS_KEY, EMAIL, run, textResult } from './run.js';
 
 const scan = (payload, options) => run(secretScanner(), payload, options);
@@ -78,3 +79,8 @@ test("the filter cleans a tool's descriptions, and not its name or the rest of i
     listing(''),
   );
 });
+
+test.each(['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'])(
+  'the filter cleans the descriptions in %s',
+  (event) => expect(hooksEvent(contentFilter().hooks, event, 'response')).toBe(true),
+);

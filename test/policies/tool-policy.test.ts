@@ -90,3 +90,9 @@ test('the filter hides the tools that the caller could never call', () => {
   expect(list('ops').tools.map(({ name }) => name)).toEqual(['read', 'write', 'deploy']);
   expect(run(toolFilter(), listing)).toEqual({ modified: false });
 });
+
+test('an empty list is present, but has no item to match', () => {
+  const denies = (condition) =>
+    !call({ rules: [{ effect: 'deny', arguments: { cc: condition } }] }, 'send', { cc: [] }).valid;
+  expect([{ exists: true }, { exists: false }, { glob: '*' }].map(denies)).toEqual([true, false, false]);
+});
