@@ -2,7 +2,7 @@ import { InterceptorFailure, RpcCode } from '../protocol/errors.js';
 import type { TraceCarrier } from '../protocol/interceptor.js';
 import { member, type JsonObject } from '../protocol/json.js';
 import type { Logger } from '../protocol/logger.js';
-import { idTextOf, type Fault, type RequestMessage } from '../wire/message.js';
+import { idTextOf, parseMessage, type Fault, type Frame, type Message, type RequestMessage } from '../wire/message.js';
 
 /** An answer that is not a result. The server's own words are dropped, since they may quote the payload. */
 export interface Rejection {
@@ -43,10 +43,24 @@ export interface ChannelOptions {
 }
 
 export const MODERN_REVISION = '2026-07-28';
-export const MAX_ANSWER_DEPTH = 1024;
+const MAX_ANSWER_DEPTH = 1024;
 
 export function messageText(method: string, params: JsonObject, id?: number): string {
   return JSON.stringify({ jsonrpc: '2.0', id, method, params });
+}
+
+/** What a server sent in one frame. Some write both `result` and `error`, with the unused one as null. */
+export function messagesIn(frame: Frame): readonly (Message | Fault)[] {
+  const parsed = parseMessage(frame, MAX_ANSWER_DEPTH);
+  if (parsed.kind === 'batch') return parsed.members;
+  if (parsed.kind !== 'fault' || parsed.detail !== 'more than one of method, result and error') return [parsed];
+  const body = JSON.parse((frame as Buffer | string).toString()) as JsonObject;
+  const trimmed = withoutNulls(body);
+  return Object.keys(trimmed).length < Object.keys(body).length ? messagesIn(JSON.stringify(trimmed)) : [parsed];
+}
+
+export function withoutNulls(value: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(value).filter(([, field]) => field != null));
 }
 
 export function answerOf(response: JsonObject): Answer {

@@ -2,13 +2,15 @@ import { checkDescriptor } from '../protocol/descriptor.js';
 import { ConfigError, InterceptorFailure, underKey } from '../protocol/errors.js';
 import { PHASES, type InterceptorDescriptor } from '../protocol/interceptor.js';
 import { isArray, isObject, member, stringMember, type JsonObject } from '../protocol/json.js';
-import { failureOf, type Channel } from './channel.js';
+import { failureOf, withoutNulls, type Channel } from './channel.js';
 import { metaFor } from './handshake.js';
 
 export interface Offered {
   descriptor: InterceptorDescriptor;
   /** It only watches, so whatever it answers is a pass. */
   sink: boolean;
+  /** It asked for error and interim replies too, as a Sightline host's text policies do. */
+  allReplies: boolean;
 }
 
 export interface Listing {
@@ -78,7 +80,7 @@ function readDescriptor(item: unknown, taken: ReadonlySet<string>): Offered {
   });
   checkDescriptor(descriptor);
   if (taken.has(descriptor.name)) throw new ConfigError('is used twice', ['name']);
-  return { descriptor, sink };
+  return { descriptor, sink, allReplies: member(given._meta, 'sightline/allReplies') === true };
 }
 
 function hooksOf(item: JsonObject): unknown {
@@ -89,8 +91,4 @@ function hooksOf(item: JsonObject): unknown {
     const phases = phase === 'both' || phase === '' ? PHASES : [phase];
     return phases.map((each) => ({ events: member(hook, 'events'), phase: each }));
   });
-}
-
-export function withoutNulls(value: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(value).filter(([, field]) => field != null));
 }

@@ -2,9 +2,9 @@ import type { Dispatcher } from 'undici';
 import { InterceptorFailure } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
 import { withoutBom } from '../wire/lines.js';
-import { parseMessage, type Frame, type RequestMessage } from '../wire/message.js';
+import { type Frame, type RequestMessage } from '../wire/message.js';
 import { createSseParser } from '../wire/sse.js';
-import { answerOf, MAX_ANSWER_DEPTH, unreadableAnswer, type Answer } from './channel.js';
+import { answerOf, messagesIn, unreadableAnswer, type Answer } from './channel.js';
 
 interface Expected {
   id: number;
@@ -40,14 +40,13 @@ async function wholeBody(body: AsyncIterable<Buffer>, limit: number): Promise<Bu
 }
 
 function errorCodeIn(bytes: Buffer): number | undefined {
-  const message = parseMessage(bytes, MAX_ANSWER_DEPTH);
-  const error = message.kind === 'response' ? message.body.error : undefined;
+  const [message] = messagesIn(bytes);
+  const error = message?.kind === 'response' ? message.body.error : undefined;
   return isObject(error) && typeof error.code === 'number' ? error.code : undefined;
 }
 
 function answerIn(frame: Frame, expected: Expected): Answer | undefined {
-  const parsed = parseMessage(frame, MAX_ANSWER_DEPTH);
-  for (const message of parsed.kind === 'batch' ? parsed.members : [parsed]) {
+  for (const message of messagesIn(frame)) {
     if (message.kind === 'fault') throw unreadableAnswer(message);
     if (message.kind === 'request') expected.onRequest(message);
     // Only an error can have a null id, and on this response it can only be about our request.

@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import { Agent, type Dispatcher } from 'undici';
 import { InterceptorFailure } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
@@ -137,7 +138,7 @@ export class HttpChannel implements Channel {
 
 function basicCredentials({ username, password }: URL): string | undefined {
   if (!username && !password) return undefined;
-  return `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}`;
+  return `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}`;
 }
 
 /** Only the code is kept, as an error's text may quote a header or the URL. */

@@ -1,6 +1,6 @@
 import { InterceptorFailure, type FailureCause } from '../protocol/errors.js';
 import type { Logger } from '../protocol/logger.js';
-import type { Channel } from './channel.js';
+import { failureOf, type Channel } from './channel.js';
 import { listInterceptors, type Listing } from './descriptors.js';
 import { metaFor, shakeHands } from './handshake.js';
 
@@ -62,7 +62,7 @@ export class Link {
     if (this.retry) this.discover();
   }
 
-  /** Replaces a server that has stopped answering altogether. */
+  /** Replaces a server that has stopped answering altogether, and shakes hands again with one that refuses everything. */
   checkAlive(): void {
     const { channel } = this;
     if (!channel || this.checking) return;
@@ -73,7 +73,14 @@ export class Link {
         { _meta: metaFor(channel) },
         { signal: AbortSignal.timeout(Math.max(LIVENESS_MS, this.options.timeoutMs)) },
       )
-      .catch(() => this.lose(channel, 'it stopped answering'))
+      .then(
+        (answer) => {
+          // Another server may now stand at the address, and want a session that we never opened.
+          if ('rejection' in answer && this.dialer.kind !== 'command')
+            this.lose(channel, failureOf('interceptors/list', answer.rejection).message);
+        },
+        () => this.lose(channel, 'it stopped answering'),
+      )
       .finally(() => (this.checking = false));
   }
 
@@ -107,7 +114,7 @@ export class Link {
     const timer = setTimeout(() => attempt.abort(overdue), Math.min(this.deadlineMs, 2 ** 31 - 1));
     let channel: Channel | undefined;
     try {
-      channel = await this.dialer.open((reason) => this.lose(channel, reason), signal);
+      channel = await this.open((reason) => this.lose(channel, reason), signal);
       if (this.dialer.kind !== 'transport') await shakeHands(channel, signal);
       const listing = await listInterceptors(channel, signal);
       this.replace(channel);
@@ -121,6 +128,21 @@ export class Link {
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  /** An application's transport may ignore the signal, and must not hold up the next attempt. */
+  private async open(onLost: (reason: string) => void, signal: AbortSignal): Promise<Channel> {
+    const opening = Promise.resolve(this.dialer.open(onLost, signal));
+    try {
+      await untilAborted(opening, signal);
+    } catch (error) {
+      opening.then(
+        (late) => this.retire(late),
+        () => {},
+      );
+      throw error;
+    }
+    return opening;
   }
 
   private fail(error: unknown): void {
@@ -170,14 +192,16 @@ export class Link {
   }
 }
 
-function untilAborted(event: Promise<void>, signal: AbortSignal): Promise<void> {
+/** Waits for `event` to settle either way. */
+function untilAborted(event: Promise<unknown>, signal: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const abort = (): void => reject(signal.reason as Error);
     signal.addEventListener('abort', abort, { once: true });
-    void event.then(() => {
+    const settled = (): void => {
       signal.removeEventListener('abort', abort);
       resolve();
-    });
+    };
+    event.then(settled, settled);
   });
 }

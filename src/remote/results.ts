@@ -2,7 +2,7 @@ import { InterceptorFailure } from '../protocol/errors.js';
 import type { MutationResult, ValidationResult, VendorVerdict } from '../protocol/interceptor.js';
 import { isObject, member, stringMember, type JsonObject } from '../protocol/json.js';
 import { checkMutationResult, checkValidationResult, findingsOf, severityOf } from '../protocol/results.js';
-import { withoutNulls } from './descriptors.js';
+import { withoutNulls } from './channel.js';
 
 /** Reads a flat or nested verdict. Where the two disagree, the stricter wins. */
 export function readValidation(value: unknown): ValidationResult {
@@ -11,8 +11,10 @@ export function readValidation(value: unknown): ValidationResult {
   const readings: JsonObject[] = [];
   if (valid !== undefined) readings.push(flat);
   if (validation !== undefined) {
-    const outer = valid === undefined ? flat : shared;
-    readings.push({ ...outer, ...(isObject(validation) && withoutNulls(validation)) });
+    const nested = isObject(validation) ? withoutNulls(validation) : {};
+    if (valid === undefined) readings.push({ ...flat, ...nested });
+    // Details left outside complete a nested verdict, but cannot soften one that gives its own.
+    if (valid !== undefined || nested.messages !== undefined) readings.push({ ...shared, ...nested });
   }
   const [strictest] = readings.sort((a, b) => strictness(b) - strictness(a));
   checkValidationResult(strictest);

@@ -15,7 +15,10 @@ export async function openSdkChannel(
   signal: AbortSignal,
 ): Promise<Channel> {
   const client = new Client({ name: 'sightline', version: VERSION });
-  await client.connect(transport as Transport, { signal });
+  // The SDK does not watch the signal while a transport starts.
+  const giveUp = (): void => void client.close().catch(() => {});
+  signal.addEventListener('abort', giveUp);
+  await client.connect(transport as Transport, { signal }).finally(() => signal.removeEventListener('abort', giveUp));
   client.onclose = () => options.onLost('the transport closed');
   return {
     async request(method, params, { signal }) {

@@ -62,7 +62,12 @@ export function openSource(
     const target = { ...offered, link, shapeFor };
     const handler: Handler<unknown, unknown> = (invocation, handlerOptions) =>
       breakerFor(offered.descriptor.name, invocation.config).run(() => invoke(target, invocation, handlerOptions));
-    return { ...offered.descriptor, remote: true, handler } as Interceptor;
+    return {
+      ...offered.descriptor,
+      ...(offered.allReplies && { allReplies: true }),
+      remote: true,
+      handler,
+    } as Interceptor;
   }
 
   function onDiscovery(listing: Listing | undefined): void {

@@ -1,10 +1,10 @@
 import { startChild, type ChildOptions } from '../child/child.js';
 import { InterceptorFailure } from '../protocol/errors.js';
 import { createLineSplitter } from '../wire/lines.js';
-import { parseMessage, type Fault, type Message } from '../wire/message.js';
+import type { Fault, Message } from '../wire/message.js';
 import {
   answerOf,
-  MAX_ANSWER_DEPTH,
+  messagesIn,
   messageText,
   responseTo,
   unreadableAnswer,
@@ -36,10 +36,7 @@ export function openStdioChannel(command: ChildOptions, options: ChannelOptions)
     if (!warned) logger.warn({ source: label, reason: message.detail }, 'ignoring unreadable output from a source');
     warned = true;
   };
-  const lines = createLineSplitter(messageSize, (line) => {
-    const parsed = parseMessage(line, MAX_ANSWER_DEPTH);
-    for (const message of parsed.kind === 'batch' ? parsed.members : [parsed]) receive(message);
-  });
+  const lines = createLineSplitter(messageSize, (line) => messagesIn(line).forEach(receive));
   child.stdout.on('data', (chunk: Buffer) => lines.push(chunk));
   void child.exited.then(({ code, signal, error }) => {
     lines.end();

@@ -179,3 +179,25 @@ describe('lists', () => {
     });
   });
 });
+
+test('a null `error` beside a result, or a null `result` beside an error, counts as absent', async () => {
+  const answering = async (members) => {
+    const invoke = (_, { response, id }) => void response.end(JSON.stringify({ jsonrpc: '2.0', id, ...members }));
+    return run((await against({ speaks: 'plain', invoke })).source);
+  };
+  expect(await answering({ result: denial, error: null })).toEqual(denial);
+  expect(await causeOf(answering({ result: null, error: { code: -32000 } }))).toBe('timeout');
+  expect(await causeOf(answering({ result: { valid: true }, error: { code: -32000 } }))).toBe('bad_result');
+});
+
+test('a mild severity outside a nested denial does not soften it', async () => {
+  const validation = { valid: false, messages: denial.messages };
+  const { source } = await against({ invoke: () => ({ severity: 'info', validation }) });
+  expect(await run(source)).toEqual(validation);
+});
+
+test('a stray % in the password of a URL is sent as written', async () => {
+  const server = await startStandIn({});
+  await connect({ endpoint: server.url.replace('//', '//user:50%off%21@') });
+  expect(server.sent('initialize')[0].headers.authorization).toBe(`Basic ${btoa('user:50%off!')}`);
+});

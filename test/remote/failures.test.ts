@@ -99,6 +99,20 @@ describe('reconnecting', () => {
     expect((await Promise.all([finished, abandoned])).sort()).toEqual(['ok', 'unreachable']);
   });
 
+  test('a server that begins to insist on a handshake gets one', async () => {
+    let insists = false;
+    const server = await startStandIn({
+      invoke: pass,
+      intercept: ({ method }, { headers }, response) =>
+        (method === 'initialize' ? !insists : insists && !headers['mcp-session-id']) && response.writeHead(400).end(),
+    });
+    const source = await connect({ endpoint: server.url });
+    expect(await causeOf(run(source))).toBe('ok');
+    insists = true;
+    expect(await causeOf(run(source))).toBe('error');
+    await expect.poll(() => causeOf(run(source)), PATIENCE).toBe('ok');
+  });
+
   test('an expired session costs no call, and the interceptor runs once', async () => {
     const invoke = vi.fn(pass);
     const server = await startStandIn({

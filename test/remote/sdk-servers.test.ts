@@ -3,9 +3,10 @@ import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { createMcpHandler, McpServer as McpServer2 } from '@modelcontextprotocol/server';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '../../src/http/listen.js';
 import { silentLogger } from '../../src/protocol/logger.js';
+import { openSource } from '../../src/remote/source.js';
 import { hostInterceptors } from '../../src/server/index.js';
 import { hanging, mirror, noDeletes, stamp } from '../server/interceptors.js';
 import { causeOf, connect, run } from './stand-in.js';
@@ -67,4 +68,18 @@ test('a transport that closes is made again', async () => {
   await server.close();
   await expect.poll(() => source.interceptors).not.toBe(before);
   expect(await causeOf(run(source))).toBe('ok');
+});
+
+test.each([
+  ['is never made', () => new Promise(() => {})],
+  ['never starts', () => ({ start: () => new Promise(() => {}), close: async () => {} })],
+])('a transport that %s is given up, and another is made', async (_name, stuck) => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const transport = vi.fn(inMemory(hosting(McpServer, [noDeletes]))).mockImplementationOnce(stuck);
+  const source = openSource({ transport });
+  await vi.waitUntil(() => transport.mock.calls.length > 0, { timeout: 4000 });
+  await vi.advanceTimersByTimeAsync(6000);
+  await expect.poll(() => source.interceptors?.length, { timeout: 4000 }).toBe(1);
+  await source.close();
 });
