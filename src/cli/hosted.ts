@@ -2,15 +2,17 @@ import type { ChainEntry, SourceEntry } from '../chain/entry.js';
 import { resolveLink, type Link } from '../chain/link.js';
 import { isSelected } from '../chain/selection.js';
 import { SourceLinks } from '../chain/source-links.js';
+import { BUILTINS } from '../policies/index.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import type { Handler, Interceptor } from '../protocol/interceptor.js';
+import { silentLogger, type Logger } from '../protocol/logger.js';
 import type { Catalog, HostedInterceptor, Offer } from '../server/catalog.js';
 
 /**
  * A config's entries as a host offers them: under their `as` names, with their overrides as the declared defaults.
  * Throws a `ConfigError` whose path starts at `entries`.
  */
-export function hostedCatalog(entries: readonly ChainEntry[]): Catalog {
+export function hostedCatalog(entries: readonly ChainEntry[], logger: Logger = silentLogger): Catalog {
   const slots = entries.map((entry, index) =>
     underKey(['entries', index], () => ('source' in entry ? new SourceLinks(entry) : { links: [localLink(entry)] })),
   );
@@ -27,7 +29,12 @@ export function hostedCatalog(entries: readonly ChainEntry[]): Catalog {
   let offer: Offer | undefined;
   return {
     current() {
-      for (const source of sources) if (source.refresh((links) => checkNames(links, source))) offer = undefined;
+      for (const source of sources) {
+        if (!source.refresh((links) => checkNames(links, source))) continue;
+        offer = undefined;
+        const reason = source.links[0]?.standIn?.reason();
+        if (reason) logger.error({ source: source.entry.source.label, reason }, 'cannot host an interceptor source');
+      }
       return (offer ??= offerOf(slots.flatMap(({ links }) => links)));
     },
     settled: async () => void (await Promise.all(sources.map(async ({ entry }) => entry.source.discovery))),
@@ -36,7 +43,9 @@ export function hostedCatalog(entries: readonly ChainEntry[]): Catalog {
 
 /** A host may leave the config, or its required keys, to its callers; each invoke checks the whole. */
 function localLink(entry: Exclude<ChainEntry, SourceEntry>): Link {
-  const { interceptor } = entry;
+  const { name } = entry.interceptor;
+  // A built-in has state, such as learned schemas. A proxy's clients must not reach the copy that polices them.
+  const interceptor = (entry.origin === `builtin: ${name}` && BUILTINS[name]?.()) || entry.interceptor;
   const partial = entry.config
     ? { ...interceptor, configSchema: interceptor.configSchema && { ...interceptor.configSchema, required: [] } }
     : { ...interceptor, checkConfig: () => {} };
@@ -49,8 +58,8 @@ function offerOf(links: readonly Link[]): Offer {
 }
 
 function hostedOf(link: Link): HostedInterceptor {
-  const { name, hooks, mode, priorityHint, entry, subjects } = link;
-  const declared = { name, hooks, mode, priorityHint, failOpen: subjects.active.failOpen };
+  const { name, hooks, mode, priorityHint, allReplies, entry, subjects } = link;
+  const declared = { name, hooks, mode, priorityHint, allReplies, failOpen: subjects.active.failOpen };
   return {
     interceptor: { ...link.interceptor, ...declared, handler: handlerOf(link) } as Interceptor,
     config: link.config,

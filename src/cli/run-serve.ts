@@ -5,7 +5,7 @@ import { parseListen } from '../config/units.js';
 import { createGate } from '../http/gate.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import type { Logger } from '../protocol/logger.js';
-import type { ListenAddress } from '../protocol/settings.js';
+import type { FrontSettings, ListenAddress } from '../protocol/settings.js';
 import type { Catalog } from '../server/catalog.js';
 import { createInterceptorHost } from '../server/host.js';
 import { serveHttp } from '../server/http-front.js';
@@ -27,7 +27,7 @@ export interface ServeFlags {
 
 /** What follows it takes up to 4 s, which keeps the whole shutdown within 10 s. */
 const CALLS_END_MS = 5000;
-const CALLERS_SETTINGS = ['enforcePercent', 'shadow', 'allReplies', 'allowRename'] as const;
+const CALLERS_SETTINGS = ['enforcePercent', 'shadow', 'allowRename'] as const;
 
 export async function runServe(flags: ServeFlags): Promise<void> {
   const stdout = guardStdout();
@@ -39,7 +39,11 @@ export async function runServe(flags: ServeFlags): Promise<void> {
   if (settings.interceptors.length === 0) throw new ConfigError(`${settings.file}: there are no interceptors to host`);
   warnOfCallersSettings(settings, logger);
   const loaded = await loadEntries(settings, { logger });
-  const host = createInterceptorHost(catalogOf(loaded), { strictWire: flags.strictWire, trustContext: true, logger });
+  const host = createInterceptorHost(catalogOf(loaded, logger), {
+    strictWire: flags.strictWire,
+    trustContext: true,
+    logger,
+  });
 
   const { service = 'interceptors', limits } = settings;
   const { endpoint } = settings.telemetry;
@@ -69,14 +73,21 @@ export async function runServe(flags: ServeFlags): Promise<void> {
 
 function listenAddress(flags: ServeFlags, settings: Settings): ListenAddress | undefined {
   const listen = flags.listen === undefined ? settings.listen : parseListen(flags.listen);
-  if (listen) inConfig(settings, () => createGate({ ...settings, listen }));
+  if (listen) inConfig(settings, () => checkFront({ ...settings, listen }));
   else if (flags.listen !== undefined) throw new ConfigError('--listen must be HOST:PORT, such as 127.0.0.1:8080');
   return listen;
 }
 
-function catalogOf(loaded: LoadedEntries): Catalog {
+function checkFront(settings: FrontSettings): void {
+  if (settings.auth === 'passthrough') {
+    throw new ConfigError('passthrough needs an upstream to check the token; use bearer, jwt or none', ['auth']);
+  }
+  createGate(settings);
+}
+
+function catalogOf(loaded: LoadedEntries, logger: Logger): Catalog {
   try {
-    return hostedCatalog(loaded.entries);
+    return hostedCatalog(loaded.entries, logger);
   } catch (error) {
     throw loaded.locate(error);
   }

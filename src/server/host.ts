@@ -96,7 +96,14 @@ function describe({ interceptor, config }: HostedInterceptor): JsonObject {
     events: [...new Set(interceptor.hooks.flatMap((hook) => (hook.phase === phase ? hook.events : [])))],
     phase,
   })).filter(({ events }) => events.length > 0);
-  const descriptor = { ...descriptorOf(interceptor), hooks, configSchema: schemaForCallers(interceptor, config) };
+  // The SEP has no field for it, and without it a hosted redactor would never be shown error text.
+  const _meta = interceptor.allReplies ? { 'sightline/allReplies': true } : undefined;
+  const descriptor = {
+    ...descriptorOf(interceptor),
+    hooks,
+    configSchema: schemaForCallers(interceptor, config),
+    _meta,
+  };
   return Object.fromEntries(Object.entries(descriptor).filter(([, value]) => value !== undefined));
 }
 

@@ -102,3 +102,9 @@ test.each([
   const { status, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 20_000 });
   expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
 });
+
+test('auth: passthrough is refused, since no upstream would check the token', () => {
+  const args = [CLI, 'serve', '--listen', '127.0.0.1:0', '--config', configWith({ auth: 'passthrough' })('serve.yaml')];
+  const { status, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 10_000 });
+  expect([status, stderr]).toEqual([2, expect.stringContaining('auth: passthrough')]);
+});

@@ -10,7 +10,7 @@ describe('listing', () => {
   const all = validator('all', () => {}, {
     hooks: [{ events: ['*'], phase: 'request' }],
     mode: 'active',
-    allReplies: true,
+    remote: true,
   });
   const host = createInterceptorHost([noDeletes, all]);
 

@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { hostedCatalog } from '../../src/cli/hosted.js';
+import { piiRedactor, schemaValidator } from '../../src/policies/index.js';
+import { silentLogger } from '../../src/protocol/logger.js';
 import { createInterceptorHost } from '../../src/server/host.js';
+import { run } from '../policies/run.js';
 import { connect, startStandIn } from '../remote/stand-in.js';
 import { call, hanging, hooks, mirror, noDeletes } from './interceptors.js';
 
@@ -56,4 +59,33 @@ test('while a source has never answered, the list is an error rather than a shor
   await startStandIn({ port, invoke: () => ({ validation: { valid: false } }) });
   await expect.poll(async () => (await host.list({})).result?.interceptors.length, { timeout: 20_000 }).toBe(2);
   expect((await host.invoke(call('guard'))).result).toMatchObject({ interceptor: 'guard', valid: false });
+});
+
+test('a source that cannot be used is logged once, with the reason', async () => {
+  const source = await connect({ endpoint: (await startStandIn({})).url });
+  const error = vi.fn();
+  const host = createInterceptorHost(hostedCatalog([{ source, name: 'gaurd' }], { ...silentLogger, error }));
+  expect([(await host.list({})).error.code, (await host.list({})).error.code]).toEqual([-32603, -32603]);
+  expect(error.mock.calls.map(([{ reason }]) => reason)).toEqual(['the source offers no interceptor named gaurd']);
+});
+
+test("callers cannot teach schemas to the proxy's own built-in", async () => {
+  const interceptor = schemaValidator();
+  const listing = (inputSchema) => ({ tools: [{ name: 'pay', inputSchema }] });
+  const listed = { event: 'tools/list', phase: 'response' };
+  run(interceptor, listing({ required: ['amount'] }), listed);
+  const host = hostOf({ interceptor, origin: 'builtin: schema-validator' });
+  expect((await host.invoke({ name: 'schema-validator', ...listed, payload: listing({}) })).result.valid).toBe(true);
+  expect(run(interceptor, { name: 'pay', arguments: {} }).valid).toBe(false);
+});
+
+test('a hosted interceptor that reads error replies still gets them from a calling chain', async () => {
+  const entries = [
+    { interceptor: piiRedactor() },
+    { interceptor: mirror, allReplies: true },
+    { interceptor: noDeletes },
+  ];
+  const { interceptors } = (await hostOf(...entries).list({})).result;
+  const source = await connect({ endpoint: (await startStandIn({ interceptors })).url });
+  expect(source.interceptors.map(({ allReplies = false }) => allReplies)).toEqual([true, true, false]);
 });
