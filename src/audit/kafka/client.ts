@@ -1,36 +1,29 @@
 // kafkajs, made fit for a sidecar: silent on stdout, still when idle, and stoppable at once.
-import { createRequire } from 'node:module';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import kafkajs, { type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
 import type { KafkaTarget } from './target.js';
+import { tuneKafkajs } from './tuning.js';
 
-interface RequestQueue {
-  pending: unknown[];
-  scheduleCheckPendingRequests: (this: RequestQueue) => void;
-}
-
-// kafkajs 2.2.4 checks an empty request queue again every millisecond, for as long as it is connected.
-// Each request that joins the queue schedules its own check, so an empty queue needs none.
-const { prototype } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as { prototype: RequestQueue };
-const scheduleCheck = prototype.scheduleCheckPendingRequests;
-prototype.scheduleCheckPendingRequests = function () {
-  if (this.pending.length > 0) scheduleCheck.call(this);
-};
+tuneKafkajs();
 
 export interface Client {
   kafka: Kafka;
   /** Settles as `work` does, or rejects as soon as the client is destroyed. */
   guard<T>(work: Promise<T>): Promise<T>;
   /** Drops every connection, and refuses new ones. */
-  destroy(): void;
+  destroy(reason?: string): void;
 }
 
-export function createClient({ brokers, ssl, sasl }: KafkaTarget, retries: number): Client {
+export function createClient(
+  { brokers, ssl, sasl }: KafkaTarget,
+  retries: number,
+  enforceRequestTimeout = true,
+): Client {
   const sockets = new Set<Socket>();
   const waiting = new Set<(error: Error) => void>();
-  let destroyed = false;
-  const closedError = (): Error => new Error('the Kafka client was closed');
+  let destroyed: string | undefined;
+  const closedError = (): Error => new Error(destroyed);
 
   const socketFactory: ISocketFactory = ({ host, port, onConnect }) => {
     if (destroyed) throw closedError();
@@ -52,6 +45,7 @@ export function createClient({ brokers, ssl, sasl }: KafkaTarget, retries: numbe
       sasl: sasl as SASLOptions | undefined,
       socketFactory,
       connectionTimeout: 5000,
+      enforceRequestTimeout,
       retry: { retries, initialRetryTime: 100, maxRetryTime: 2000 },
       logLevel: kafkajs.logLevel.NOTHING,
       logCreator: () => () => {},
@@ -62,8 +56,8 @@ export function createClient({ brokers, ssl, sasl }: KafkaTarget, retries: numbe
         void work.then(resolve, reject).finally(() => waiting.delete(reject));
         if (destroyed) reject(closedError());
       }),
-    destroy() {
-      destroyed = true;
+    destroy(reason = 'the Kafka client was closed') {
+      destroyed ??= reason;
       for (const reject of waiting) reject(closedError());
       // With an error, so that kafkajs clears its own timers.
       for (const socket of sockets) socket.destroy(closedError());

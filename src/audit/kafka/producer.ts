@@ -1,15 +1,19 @@
 import { type Link, SpanKind, SpanStatusCode, trace, TraceFlags } from '@opentelemetry/api';
-import kafkajs, { type Message, type Producer } from 'kafkajs';
+import kafkajs, { type Producer } from 'kafkajs';
 import { VERSION } from '../../protocol/version.js';
 import { type Client, createClient, kafkaErrorType } from './client.js';
 import type { KafkaTarget } from './target.js';
+import { withQuickGzip } from './tuning.js';
 
 // With no charset, which the CloudEvents SDK for JavaScript refuses.
 const CONTENT_TYPE = Buffer.from('application/cloudevents+json');
+const UNTRACED = { 'content-type': CONTENT_TYPE };
 const TRACEPARENT_MARK = Buffer.from(',"traceparent":"');
 const DATA_MARK = Buffer.from(',"data":{');
 const TRACEPARENT_LENGTH = 55;
 const MAX_LINKS = 128;
+/** Longer than the 30 s that the broker waits for its replicas. */
+const SEND_MS = 35_000;
 
 /** Found without parsing: neither mark can occur inside a JSON string, and the attributes come before `data`. */
 function traceparentOf(line: Buffer): Buffer | undefined {
@@ -23,9 +27,11 @@ function linksOf(traceparents: readonly (Buffer | undefined)[]): Link[] {
   const links = new Map<string, Link>();
   for (const traceparent of traceparents) {
     if (links.size === MAX_LINKS) break;
-    const [, traceId, spanId, flags = '0'] = traceparent?.toString('latin1').split('-') ?? [];
-    const traceFlags = parseInt(flags, 16) & TraceFlags.SAMPLED;
-    if (traceId && spanId && traceFlags) links.set(spanId, { context: { traceId, spanId, traceFlags } });
+    if (traceparent === undefined) continue;
+    const traceFlags = parseInt(String.fromCharCode(traceparent.at(-1) ?? 0), 16) & TraceFlags.SAMPLED;
+    if (!traceFlags) continue;
+    const [, traceId, spanId] = traceparent.toString('latin1').split('-');
+    if (traceId && spanId) links.set(spanId, { context: { traceId, spanId, traceFlags } });
   }
   return [...links.values()];
 }
@@ -38,7 +44,8 @@ export class EventProducer {
   private partitions = Infinity;
 
   constructor(private readonly target: KafkaTarget) {
-    this.client = createClient(target, 0);
+    // One deadline for each send, in place of kafkajs's check ten times a second.
+    this.client = createClient(target, 0, false);
     this.producer = this.client.kafka.producer({
       // The idempotent producer can reuse a sequence number after a failed send, and lose the batch.
       idempotent: false,
@@ -48,16 +55,23 @@ export class EventProducer {
   }
 
   /** Resolves with the partition once every in-sync replica has the lines. */
-  async send(source: string, lines: readonly Buffer[], pinned: number | undefined): Promise<number> {
+  send(source: string, lines: readonly Buffer[], pinned: number | undefined): Promise<number> {
+    const deadline = setTimeout(() => this.client.destroy('the broker did not answer in time'), SEND_MS);
+    return withQuickGzip(() => this.sendNow(source, lines, pinned)).finally(() => clearTimeout(deadline));
+  }
+
+  private async sendNow(source: string, lines: readonly Buffer[], pinned: number | undefined): Promise<number> {
     await this.client.guard((this.ready ??= this.connect()));
     const { topic } = this.target;
     // The topic may have been made again with fewer partitions.
     const partition = pinned !== undefined && pinned < this.partitions ? pinned : undefined;
     const key = Buffer.from(source);
     const traceparents = lines.map(traceparentOf);
-    const messages = lines.map((value, index): Message => {
+    const messages = lines.map((value, index) => {
       const traceparent = traceparents[index];
-      return { key, value, partition, headers: { 'content-type': CONTENT_TYPE, ...(traceparent && { traceparent }) } };
+      const headers = traceparent ? { 'content-type': CONTENT_TYPE, traceparent } : UNTRACED;
+      // kafkajs copies each message and sets the deltas, which is far quicker if they are there already.
+      return { key, value, partition, headers, offsetDelta: 0, timestampDelta: 0 };
     });
     const links = linksOf(traceparents);
     const attributes = {

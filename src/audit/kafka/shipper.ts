@@ -12,6 +12,7 @@ import type { KafkaTarget } from './target.js';
 /** Before compression; half of a broker's default limit. */
 const BATCH_BYTES = 512 * 1024;
 const LINGER_MS = 200;
+const IDLE_MS = 500;
 const ADOPT_MS = 10_000;
 const MAX_RETRY_MS = 5000;
 const COMPLAIN_MS = 60_000;
@@ -144,6 +145,7 @@ export class Shipper {
     const { logger, target } = this.options;
     for (let failures = 0; this.state !== 'stopped';) {
       const closing = this.state === 'closing';
+      const shippedBefore = this.shipped;
       try {
         if (Math.abs(Date.now() - this.adoptedMs) >= ADOPT_MS) await this.adoptOrphans();
         const more = await this.pass();
@@ -151,7 +153,7 @@ export class Shipper {
         failures = this.complainedMs = 0;
         if (more) continue;
         if (closing) return;
-        if (this.state === 'open') await this.sleep(LINGER_MS);
+        if (this.state === 'open') await this.sleep(this.shipped > shippedBefore ? LINGER_MS : IDLE_MS);
       } catch (error) {
         const settling = SETTLING.has(kafkaErrorType(error) ?? '') && failures < 5;
         if (!settling) this.complain(error);
