@@ -2,7 +2,7 @@
 const rooms = {
   protocol: [],
   wire: [],
-  child: [],
+  child: ['protocol'],
   detect: [],
   chain: ['protocol'],
   policies: ['protocol', 'detect'],

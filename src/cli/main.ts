@@ -3,12 +3,20 @@ import { Command, CommanderError } from 'commander';
 import { ConfigError } from '../protocol/errors.js';
 import { VERSION } from '../protocol/version.js';
 
-const COMMANDS = ['proxy', 'serve', 'check', 'report', 'replay', 'trace', 'audit'];
-
 interface CommandModule {
   /** Adds the command. Its action sets `process.exitCode` to say no, and throws a `ConfigError` on bad usage. */
   register(program: Command): void;
 }
+
+const COMMANDS: Record<string, () => Promise<CommandModule>> = {
+  proxy: () => import('./commands/proxy.js'),
+  serve: () => import('./commands/serve.js'),
+  check: () => import('./commands/check.js'),
+  report: () => import('./commands/report.js'),
+  replay: () => import('./commands/replay.js'),
+  trace: () => import('./commands/trace.js'),
+  audit: () => import('./commands/audit.js'),
+};
 
 async function main(): Promise<void> {
   const program = new Command('sightline')
@@ -17,10 +25,9 @@ async function main(): Promise<void> {
     .enablePositionalOptions()
     .exitOverride();
   // Loading only the command that was asked for keeps start-up quick.
-  const asked = COMMANDS.filter((name) => name === process.argv[2]);
-  for (const name of asked.length > 0 ? asked : COMMANDS) {
-    ((await import(`./commands/${name}.js`)) as CommandModule).register(program);
-  }
+  const all = Object.entries(COMMANDS);
+  const asked = all.filter(([name]) => name === process.argv[2]);
+  for (const [, load] of asked.length > 0 ? asked : all) (await load()).register(program);
   await program.parseAsync();
 }
 

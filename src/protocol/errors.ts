@@ -13,9 +13,20 @@ export const RpcCode = {
 
 export type KeyPath = readonly (string | number)[];
 
+/** The CLI is bundled, so a module that imports this package has its own copy of each class. They go by name. */
+function isNamed(value: unknown, name: string): boolean {
+  return value instanceof Error && value.name === name && BRAND in value;
+}
+
+const BRAND = Symbol.for('sightline.error');
+
 /** A setting that cannot work. The CLI prints it and exits 2. */
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
+
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return isNamed(value, 'ConfigError');
+  }
 
   constructor(
     readonly reason: string,
@@ -42,6 +53,10 @@ export function formatKeyPath(path: KeyPath): string {
 export class InterceptorFailure extends Error {
   override readonly name = 'InterceptorFailure';
 
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return isNamed(value, 'InterceptorFailure');
+  }
+
   /** `message` may be logged, so it must hold no payload text or secret. */
   constructor(
     override readonly cause: FailureCause,
@@ -50,3 +65,5 @@ export class InterceptorFailure extends Error {
     super(message);
   }
 }
+
+for (const { prototype } of [ConfigError, InterceptorFailure]) Object.defineProperty(prototype, BRAND, { value: true });

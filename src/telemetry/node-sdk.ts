@@ -1,5 +1,8 @@
 import { diag, DiagLogLevel, metrics, type DiagLogger } from '@opentelemetry/api';
-import type { IMetricReader } from '@opentelemetry/sdk-metrics';
+import { diagLogLevelFromString, setGlobalErrorHandler } from '@opentelemetry/core';
+import { defaultResource, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
+import { PeriodicExportingMetricReader, type IMetricReader } from '@opentelemetry/sdk-metrics';
+import { NodeSDK } from '@opentelemetry/sdk-node';
 import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
@@ -8,9 +11,9 @@ import { VERSION } from '../protocol/version.js';
 import { SCOPE } from './catalogue.js';
 import { LazyContextManager } from './context-manager.js';
 import { positiveVariable, variable, type Destination, type Environment } from './destinations.js';
+import { METRIC_EXPORTERS, TRACE_EXPORTERS } from './exporters.js';
 import { newSpanId, newTraceId } from './ids.js';
 import { TalliedCounter } from './instruments.js';
-import { EXPORTER_SUFFIX, load } from './packages.js';
 import { DROP_REASONS, MAX_EXPORTS_IN_FLIGHT, SpanQueue, type DropReason } from './span-queue.js';
 import { throttle, type ThrottledLog } from './throttle.js';
 
@@ -31,8 +34,6 @@ export interface ExportOptions {
 export function startNodeSdk(options: ExportOptions): () => Promise<void> {
   const { env, logger } = options;
   const log = throttle(logger, 1);
-  const { NodeSDK } = load('sdk-node');
-  const { defaultResource, envDetector, resourceFromAttributes } = load('resources');
 
   const onDrop = (reason: DropReason, count: number) => {
     dropped.series(reason).value += count;
@@ -62,9 +63,9 @@ export function startNodeSdk(options: ExportOptions): () => Promise<void> {
         logRecordProcessors: [],
       }),
   );
-  const logLevel = load('core').diagLogLevelFromString(variable(env, 'OTEL_LOG_LEVEL')) ?? DiagLogLevel.WARN;
+  const logLevel = diagLogLevelFromString(variable(env, 'OTEL_LOG_LEVEL')) ?? DiagLogLevel.WARN;
   diag.setLogger(diagnosticsTo(logger, log), { logLevel, suppressOverrideMessage: true });
-  load('core').setGlobalErrorHandler((error) => log('warn', 'export', describe(error), 'telemetry export failed'));
+  setGlobalErrorHandler((error) => log('warn', 'export', describe(error), 'telemetry export failed'));
   sdk.start();
 
   const dropped = new TalliedCounter(metrics.getMeter(SCOPE, VERSION), 'droppedSpans');
@@ -82,16 +83,13 @@ export function startNodeSdk(options: ExportOptions): () => Promise<void> {
 }
 
 function createSpanExporter({ protocol, url }: Destination): SpanExporter {
-  const { OTLPTraceExporter } = load(`exporter-trace-otlp-${EXPORTER_SUFFIX[protocol]}`);
-  return new OTLPTraceExporter({ url, concurrencyLimit: 2 * MAX_EXPORTS_IN_FLIGHT });
+  return new TRACE_EXPORTERS[protocol]({ url, concurrencyLimit: 2 * MAX_EXPORTS_IN_FLIGHT });
 }
 
 function createMetricReader({ protocol, url }: Destination, env: Environment): IMetricReader {
-  const { OTLPMetricExporter } = load(`exporter-metrics-otlp-${EXPORTER_SUFFIX[protocol]}`);
-  const { PeriodicExportingMetricReader } = load('sdk-metrics');
   const exportIntervalMillis = positiveVariable(env, 'OTEL_METRIC_EXPORT_INTERVAL', 15_000);
   return new PeriodicExportingMetricReader({
-    exporter: new OTLPMetricExporter({ url }),
+    exporter: new METRIC_EXPORTERS[protocol]({ url }),
     exportIntervalMillis,
     exportTimeoutMillis: Math.min(exportIntervalMillis, positiveVariable(env, 'OTEL_METRIC_EXPORT_TIMEOUT', 30_000)),
   });

@@ -1,7 +1,7 @@
 import { context, ROOT_CONTEXT, TraceFlags } from '@opentelemetry/api';
+import { ExportResultCode, globalErrorHandler, suppressTracing } from '@opentelemetry/core';
 import type { ReadableSpan, SpanExporter, SpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { positiveVariable, type Environment } from './destinations.js';
-import { load } from './packages.js';
 
 export const DROP_REASONS = ['queue_full', 'export_failed'] as const;
 export type DropReason = (typeof DROP_REASONS)[number];
@@ -13,7 +13,6 @@ export const MAX_EXPORTS_IN_FLIGHT = 32;
  * trip, which at a dozen spans a call would cap a proxy at some hundreds of calls a second.
  */
 export class SpanQueue implements SpanProcessor {
-  readonly #core = load('core');
   readonly #capacity: number;
   readonly #batchSize: number;
   readonly #delayMs: number;
@@ -86,7 +85,6 @@ export class SpanQueue implements SpanProcessor {
   }
 
   #export(spans: ReadableSpan[]): void {
-    const { ExportResultCode, globalErrorHandler, suppressTracing } = this.#core;
     const count = spans.length;
     this.#exports++;
     this.#sending += count;
