@@ -24,6 +24,7 @@ export type Incoming = Message | Batch | Fault;
 export class Boundary implements Session {
   readonly exchanges: Exchanges;
   readonly order = { client: new NotificationOrder(), server: new NotificationOrder() };
+  gone: Session['gone'];
   private key: string | undefined;
 
   constructor(
@@ -55,6 +56,7 @@ export class Boundary implements Session {
 
   /** `side` is gone. Its own calls are cancelled, and those that wait for it get an error that says `why`. */
   disconnect(side: Side, why: string): void {
+    this.gone ??= { side, why };
     // An answer that has already arrived is still delivered.
     for (const exchange of this.exchanges.of(otherSide(side))) if (exchange.state !== 'answering') exchange.fail(why);
     for (const exchange of this.exchanges.of(side)) this.exchanges.cancel(exchange);
@@ -65,14 +67,14 @@ export class Boundary implements Session {
     return this.order[from].waiting > NOTIFICATION_BACKLOG ? this.order[from].aheadOfAll() : undefined;
   }
 
-  private answeredBy(from: Side, { id }: ResponseMessage, { answers }: Route): Exchange | undefined {
-    // An HTTP error has no id, but it is the answer to the request that it came back for.
-    const exchange =
-      answers === undefined
-        ? this.exchanges.get(otherSide(from), id)
-        : id === null || id === answers?.id
-          ? answers
-          : undefined;
+  private answeredBy(
+    from: Side,
+    { id, body }: ResponseMessage,
+    { answers, httpStatus = 200 }: Route,
+  ): Exchange | undefined {
+    // An HTTP error may lack the id, but it is the answer to the request that it came back for.
+    const fits = id === null || id === answers?.id || (httpStatus >= 400 && body.error != null);
+    const exchange = answers === undefined ? this.exchanges.get(otherSide(from), id) : fits ? answers : undefined;
     return exchange?.state === 'forwarded' ? exchange : undefined;
   }
 }

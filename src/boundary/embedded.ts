@@ -6,6 +6,7 @@ import { isArray, isObject, member, stringMember, type JsonObject } from '../pro
 import { otherSide } from './side.js';
 import { isHooked, NO_PARAMS, type Particulars, type Screening } from './screening.js';
 
+const MOST_EMBEDDED = 1024;
 const ANSWER_SHAPES: readonly (readonly [event: string, keys: readonly string[]])[] = [
   ['elicitation/create', ['action']],
   ['sampling/createMessage', ['role', 'model']],
@@ -18,10 +19,19 @@ function withMember(container: unknown, key: string, value: unknown): unknown {
 }
 
 /** Screens each value of the object or array at `key`. */
-function* eachIn(container: unknown, key: string, screen: (value: unknown) => Steps<unknown>): Steps<unknown> {
+function* eachIn(
+  screening: Screening,
+  container: unknown,
+  key: string,
+  screen: (value: unknown) => Steps<unknown>,
+): Steps<unknown> {
+  screening.checkKeys(container, 'carrier');
   const collection = member(container, key);
   if (typeof collection !== 'object' || collection === null) return container;
   const before = Object.entries(collection as JsonObject);
+  // Each becomes an audit event, so a small message could otherwise fill the log.
+  if (before.length > MOST_EMBEDDED)
+    screening.refuse(`limit of ${MOST_EMBEDDED} embedded payloads`, RpcCode.invalidRequest, 'limit');
   const after: [string, unknown][] = [];
   for (const [name, value] of before) after.push([name, yield* screen(value)]);
   if (after.every(([, value], index) => value === before[index]?.[1])) return container;
@@ -34,7 +44,8 @@ function* eachIn(container: unknown, key: string, screen: (value: unknown) => St
 
 /** The sampling, elicitation and roots requests in an `input_required` result or task. */
 export function screenInputRequests(screening: Screening, result: unknown): Steps<unknown> {
-  return eachIn(result, 'inputRequests', function* (request) {
+  return eachIn(screening, result, 'inputRequests', function* (request) {
+    screening.checkKeys(request, 'carrier');
     const method = stringMember(request, 'method');
     if (method === undefined) return screening.refuse('an input request has no method', RpcCode.internalError);
     const params = member(request, 'params') ?? NO_PARAMS;
@@ -44,7 +55,7 @@ export function screenInputRequests(screening: Screening, result: unknown): Step
 }
 
 export function screenInputResponses(screening: Screening, params: unknown): Steps<unknown> {
-  return eachIn(params, 'inputResponses', (answer) => screenAnswer(screening, answer));
+  return eachIn(screening, params, 'inputResponses', (answer) => screenAnswer(screening, answer));
 }
 
 /** An answer whose request is not known. Its shape says what it answers; if it has several, it meets every such chain. */
@@ -68,7 +79,7 @@ function isGuarded({ call }: Screening, event: string): boolean {
 }
 
 export function* screenSubscriptions(screening: Screening, params: unknown): Steps<unknown> {
-  const filter = yield* eachIn(member(params, 'notifications'), 'resourceSubscriptions', function* (uri) {
+  const filter = yield* eachIn(screening, member(params, 'notifications'), 'resourceSubscriptions', function* (uri) {
     const { call } = screening;
     const operation = typeof uri === 'string' ? Object.freeze({ ...call.operation, name: uri }) : call.operation;
     return member(
@@ -82,8 +93,9 @@ export function* screenSubscriptions(screening: Screening, params: unknown): Ste
 /** `payload` is `{ error }`. A URL elicitation travels in the error's data. */
 export function* screenUrlElicitations(screening: Screening, payload: unknown): Steps<unknown> {
   const error = member(payload, 'error');
+  screening.checkKeys(error, 'carrier');
   if (member(error, 'code') !== RpcCode.urlElicitationRequired) return payload;
-  const data = yield* eachIn(member(error, 'data'), 'elicitations', (params) =>
+  const data = yield* eachIn(screening, member(error, 'data'), 'elicitations', (params) =>
     screening.cross('elicitation/create', 'request', params),
   );
   return withMember(payload, 'error', withMember(error, 'data', data));
@@ -116,6 +128,7 @@ export function* screenTaskOutcome(
 
 /** A modern task's state, which holds its result or error once it has one. */
 export function* screenTask(screening: Screening, task: unknown, taskId: string | undefined): Steps<unknown> {
+  screening.checkKeys(task, 'carrier');
   let screened = task;
   const [result, error] = [member(task, 'result'), member(task, 'error')];
   if (result !== undefined) {

@@ -3,7 +3,7 @@
 import { isObject, member, stringMember } from '../protocol/json.js';
 import type { RequestMessage } from '../wire/message.js';
 import { modernRevisionOf } from './revision.js';
-import type { MirroredParam, ToolCatalog } from './tool-catalog.js';
+import type { ToolCatalog } from './tool-catalog.js';
 
 /** By lower-case name. */
 export type Headers = Readonly<Record<string, string | string[] | undefined>>;
@@ -68,22 +68,24 @@ export function mirroredHeaders(
   const [argsBefore, args] = [member(before, 'arguments'), member(after, 'arguments')];
   const known = catalog.get(stringMember(after, 'name'))?.mirrored;
   for (const { header, path } of known ?? []) set(header, valueAt(args, path));
-  for (const [header, value] of Object.entries(incoming)) {
-    if (!header.startsWith(PARAM_PREFIX) || known?.some((param) => param.header === header)) continue;
-    const sources = pathsMirroredBy(value, argsBefore, []);
-    const source = sources.find((path) => valueAt(args, path) !== valueAt(argsBefore, path)) ?? sources[0];
-    if (source) set(header, valueAt(args, source));
+  const unexplained = Object.keys(incoming).filter(
+    (name) => name.startsWith(PARAM_PREFIX) && !known?.some(({ header }) => header === name),
+  );
+  const successors = new Map<string, unknown>();
+  if (unexplained.length > 0) collectSuccessors(argsBefore, args, successors);
+  for (const header of unexplained) {
+    const text = decode(String(incoming[header]));
+    if (text !== undefined) set(header, successors.get(text));
   }
   return headers;
 }
 
-function pathsMirroredBy(
-  header: Headers[string],
-  value: unknown,
-  path: MirroredParam['path'],
-): MirroredParam['path'][] {
-  if (!isObject(value)) return mirrors(header, value) ? [path] : [];
-  return Object.entries(value).flatMap(([key, child]) => pathsMirroredBy(header, child, [...path, key]));
+/** What each argument became, by its text before. Where several had the same text, one that changed wins. */
+function collectSuccessors(before: unknown, after: unknown, successors: Map<string, unknown>): void {
+  if (isObject(before))
+    for (const key of Object.keys(before)) collectSuccessors(before[key], member(after, key), successors);
+  else if (isPrimitive(before) && (after !== before || !successors.has(String(before))))
+    successors.set(String(before), after);
 }
 
 function valueAt(value: unknown, path: readonly string[]): unknown {

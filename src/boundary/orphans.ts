@@ -1,3 +1,4 @@
+import { RpcCode } from '../protocol/errors.js';
 import type { Steps } from '../protocol/eventually.js';
 import { isObject, member } from '../protocol/json.js';
 import { idTextOf, type ResponseMessage } from '../wire/message.js';
@@ -12,12 +13,23 @@ import { rewritten, type Arrival, type Session } from './session.js';
 export function* relayOrphan(session: Session, arrival: Arrival<ResponseMessage>): Steps<void> {
   const { context, exchanges } = session;
   const { from, message, route } = arrival;
-  // An error without an id is about the connection, and answers no call.
-  if (message.id === null) return route.forward({ text: message.text, message });
+  if (message.id === null || Number(route.httpStatus) >= 400)
+    return route.forward({ text: connectionError(session, message), message });
   if (session.stateless && from === 'client') return yield* relayByShape(session, arrival);
   if (exchanges.reclaim(otherSide(from), message.id)) context.dropped('cancelled');
   else context.refuse({ reason: 'unexpected', detail: 'a response to no request in flight', from }, route.caller);
   route.dismiss?.();
+}
+
+/** An error that answers no call meets no chain. Where a chain could have changed it, only its code goes on. */
+function connectionError({ context }: Session, { text, body }: ResponseMessage): string {
+  const guarded = context.engine.policy.links.some(({ mode, allReplies }) => mode === 'active' && allReplies);
+  if (!guarded && body.error != null) return text;
+  const code = member(body.error, 'code');
+  return errorText(undefined, {
+    code: typeof code === 'number' ? code : RpcCode.internalError,
+    message: 'An error that answers no request',
+  });
 }
 
 function* relayByShape(
@@ -37,7 +49,7 @@ function* relayByShape(
   let text = message.text;
   let code: number | undefined;
   try {
-    if (error === undefined) {
+    if (error == null) {
       const screened = yield* screenAnswer(screening, result);
       if (screened !== result) text = rewritten(message, 'result', screened);
     } else {

@@ -58,7 +58,15 @@ export function* relayRequest(session: Session, arrival: Arrival<RequestMessage>
   }
 }
 
-function admit({ context, exchanges }: Session, { from, message, route }: Arrival<RequestMessage>): boolean {
+function admit({ context, exchanges, gone }: Session, { from, message, route }: Arrival<RequestMessage>): boolean {
+  if (gone) {
+    context.refuse(
+      { reason: 'session', detail: `the ${gone.side} has gone`, from, method: message.method },
+      route.caller,
+    );
+    route.answer(errorText(idTextOf(message), { code: RpcCode.internalError, message: gone.why }), 502);
+    return false;
+  }
   const refusal = exchanges.isTaken(from, message.id)
     ? ({
         reason: 'ambiguous',
@@ -104,7 +112,10 @@ async function answerLocally(
     principal: call.caller.principal,
     headers: { traceparent: call.scope.traceparent },
   };
-  const outcome = await local.call(method, params, options);
+  const outcome = await Promise.resolve()
+    .then(() => local.call(method, params, options))
+    .catch(() => undefined);
+  if (!outcome) return exchange.fail('Internal error');
   if (exchange.isOver) return;
   exchanges.finish(exchange, 'error' in outcome ? { code: outcome.error.code } : {});
   if ('error' in outcome) return route.answer(errorText(idText, outcome.error));

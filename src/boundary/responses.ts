@@ -22,20 +22,20 @@ export function* relayResponse(
   const { result, error } = message.body;
   exchange.state = 'answering';
   const reply: ReplyRecord = {
-    kind: error === undefined ? replyKindOf(result) : 'error',
+    kind: error == null ? replyKindOf(result) : 'error',
     upstreamMs: performance.now() - exchange.forwardedAt,
     httpStatus: route.httpStatus,
-    tools: exchange.method === 'tools/list' && error === undefined ? context.tools.learn(result) : undefined,
+    tools: exchange.method === 'tools/list' && error == null ? context.tools.learn(result) : undefined,
   };
   let end = endOf(reply, error);
   exchange.upstream?.end(end);
   if (exchange.method === 'initialize') exchanges.revision = stringMember(result, 'protocolVersion');
 
-  const ahead = session.order[from].aheadOfCall(exchange.progressToken);
+  const ahead = session.order[from].aheadOfCall(exchange.progressToken, exchange.forwardedAt);
   const screening = new Screening(context, exchange.call, from, message.text.length);
   let text: string;
   try {
-    text = yield* (error === undefined ? screenResult : screenError)(screening, message, exchange, reply);
+    text = yield* (error == null ? screenResult : screenError)(screening, message, exchange, reply);
     settle?.({ forwarded: text });
   } catch (thrown) {
     if (exchange.isOver) return;
@@ -81,7 +81,7 @@ function* screenResult(
   if (member(result, 'inputRequests') !== undefined) result = yield* screenInputRequests(screening, result);
   if (method === 'tasks/result') result = yield* screenTaskOutcome(screening, askedTask, result, reply);
   else {
-    if (newTask !== undefined || method.startsWith('tasks/'))
+    if (member(received, 'resultType') === 'task' || newTask !== undefined || method.startsWith('tasks/'))
       result = yield* screenTask(screening, result, askedTask ?? newTask);
     const particulars = { received: message.text, tools, reply, partial: reply.kind === 'interim', request };
     result = yield* screening.cross(method, 'response', result, particulars);

@@ -1,10 +1,13 @@
 import type { Call, Crossing, Decision } from '../chain/crossing.js';
+import { RpcCode } from '../protocol/errors.js';
 import { wait, type Steps } from '../protocol/eventually.js';
 import { SEP_EVENTS } from '../protocol/hooks.js';
 import type { Direction, Phase } from '../protocol/interceptor.js';
+import { hasLookalike, PROTOCOL_KEYS } from '../wire/lookalikes.js';
 import type { RpcError } from '../wire/replies.js';
 import type { BoundaryContext } from './context.js';
 import { labelOf } from './label.js';
+import { refusalMessage, type RefusalReason } from './refusal-message.js';
 import type { Side } from './side.js';
 
 export const NO_PARAMS = Object.freeze({});
@@ -53,6 +56,8 @@ export class Screening {
     call = this.call,
   ): Steps<unknown> {
     if (!isRecorded(call, event, phase)) return payload;
+    // A whole message's keys were checked when it was parsed.
+    if (particulars.received === undefined) this.checkKeys(payload, phase);
     const { received, tools, reply, partial, only, request } = particulars;
     const direction = directionOf(this.context, this.from);
     const crossing = {
@@ -74,12 +79,14 @@ export class Screening {
     return decision.payload;
   }
 
+  checkKeys(value: unknown, kind: keyof typeof PROTOCOL_KEYS): void {
+    if (hasLookalike(value, PROTOCOL_KEYS[kind]))
+      this.refuse('a protocol key is spelled in another case', RpcCode.invalidRequest);
+  }
+
   /** Records a refusal and stops the message. `detail` is a fixed phrase. */
-  refuse(detail: string, code: number): never {
-    this.context.refuse(
-      { reason: 'ambiguous', detail, from: this.from, method: this.call.operation.method },
-      this.call.caller,
-    );
-    throw new Stopped({ error: { code, message: `Refused: ${detail}` } });
+  refuse(detail: string, code: number, reason: RefusalReason = 'ambiguous'): never {
+    this.context.refuse({ reason, detail, from: this.from, method: this.call.operation.method }, this.call.caller);
+    throw new Stopped({ error: { code, message: refusalMessage(reason, detail) } });
   }
 }

@@ -13,6 +13,8 @@ export interface Session {
   readonly order: Readonly<Record<Side, NotificationOrder>>;
   /** The client's answers to the server's requests come on other connections, which share no state with this one. */
   readonly stateless: boolean;
+  /** Set once a side has gone. Nothing could end a call that began after that. */
+  readonly gone: { side: Side; why: string } | undefined;
 }
 
 /** One message that has just come in. */

@@ -1,7 +1,7 @@
 import { Boundary } from '../boundary/boundary.js';
 import { BoundaryContext } from '../boundary/context.js';
 import { isMirrored, mirroredHeaders } from '../boundary/mirrored-headers.js';
-import type { Caller, Outgoing, Route } from '../boundary/exchange.js';
+import type { Caller, Exchange, Outgoing, Route } from '../boundary/exchange.js';
 import { otherSide, type Side } from '../boundary/side.js';
 import { carrierOf } from '../boundary/trace-context.js';
 import { ConfigError } from '../protocol/errors.js';
@@ -110,20 +110,29 @@ class TransportGuard {
       },
       answer: (text) => queueMicrotask(() => this.deliver(text)),
     };
-    await this.boundary.receive(this.near, parseMessage(JSON.stringify(message), this.context.limits.depth), route);
+    const handled = this.boundary.receive(
+      this.near,
+      parseMessage(JSON.stringify(message), this.context.limits.depth),
+      route,
+    );
+    const exchange = this.boundary.exchanges.get(this.near, member(message, 'id'));
+    if (exchange?.route === route) this.cancelOn(sendOptions?.requestSignal, exchange);
+    await handled;
     await sent;
   };
+
+  /** Over modern HTTP a client cancels by aborting the request, and sends no notification. */
+  private cancelOn(signal: unknown, exchange: Exchange): void {
+    if (!(signal instanceof AbortSignal)) return;
+    const cancel = (): void => this.boundary.exchanges.cancel(exchange);
+    if (signal.aborted) return cancel();
+    signal.addEventListener('abort', cancel);
+    exchange.onOver = () => signal.removeEventListener('abort', cancel);
+  }
 
   private async transmit(outgoing: Outgoing, sendOptions: JsonObject | undefined): Promise<void> {
     const { exchange, message, text } = outgoing;
     if (message.kind !== 'request' || !exchange) return this.inner.send(JSON.parse(text), sendOptions);
-    // Over modern HTTP a client cancels by aborting the request, and sends no notification.
-    const signal = sendOptions?.requestSignal;
-    if (signal instanceof AbortSignal) {
-      const cancel = (): void => this.boundary.exchanges.cancel(exchange);
-      signal.addEventListener('abort', cancel);
-      exchange.onOver = () => signal.removeEventListener('abort', cancel);
-    }
     try {
       await this.inner.send(JSON.parse(text), this.withHeaders(sendOptions, message.method, outgoing));
     } catch (error) {

@@ -1,12 +1,16 @@
 import type { Incoming } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
+import type { Outgoing } from '../boundary/exchange.js';
 import { startChild, type Child, type ChildExit } from '../child/child.js';
 import { scrubText } from '../detect/index.js';
+import { within } from '../protocol/eventually.js';
 import type { Frame } from '../wire/message.js';
 import type { Congestion } from './flow.js';
 import { LineWriter, readLines } from './line-stream.js';
 import type { CommandUpstream } from './settings.js';
 
+const STALL_MS = 2000;
+const LONGEST_BACKLOG = 64 * 1024 * 1024;
 const STRAY_LINES_LOGGED = 100;
 const LONGEST_LOGGED_LINE = 512;
 
@@ -17,6 +21,7 @@ export class ChildLink {
   private readonly child: Child;
   private readonly writer: LineWriter;
   private strayLines = 0;
+  private stall: Congestion;
 
   constructor(
     upstream: CommandUpstream,
@@ -38,12 +43,18 @@ export class ChildLink {
     }));
   }
 
-  send(text: string): void {
-    this.writer.write(text);
+  send(text: string, outgoing?: Outgoing): void {
+    if (this.child.stdin.writableLength < Math.max(LONGEST_BACKLOG, this.context.limits.messageSize))
+      return this.writer.write(text);
+    this.context.dropped('upstream_not_reading');
+    if (outgoing?.message.kind === 'request') outgoing.exchange?.fail('The upstream is not reading');
   }
 
+  /** It lasts only so long: a reader that stayed paused for a stuck child would never see its own client leave. */
   congestion(): Congestion {
-    return this.writer.congestion();
+    const drained = this.writer.congestion();
+    if (!drained || drained === this.stall) return undefined;
+    return within(STALL_MS, drained).then(() => (this.stall = drained));
   }
 
   endInput(): void {

@@ -86,13 +86,15 @@ export class ChildSession {
     return this.link.stop();
   }
 
-  private send({ text, message, exchange }: Outgoing, stream: EventStream): void {
-    this.link.send(text);
+  private send(outgoing: Outgoing, stream: EventStream): void {
+    const { text, message, exchange } = outgoing;
+    this.link.send(text, outgoing);
     if (message.kind !== 'request' || !exchange) {
       // Holding the 202 slows a client that sends faster than the child reads.
       const congestion = this.link.congestion();
       return congestion ? void congestion.then(() => stream.reply?.end()) : stream.reply?.end();
     }
+    if (exchange.isOver) return;
     this.calls.set(exchange, stream);
     exchange.onOver = ({ errorType }) => {
       this.calls.delete(exchange);

@@ -130,7 +130,8 @@ export class HttpLink {
           resending = code === RpcCode.headerMismatch && stream.resend !== undefined;
           if (resending) return;
           // An error about our own GET or notification means nothing to the client.
-          if (!stream.exchange && message.kind === 'response' && message.id === null) return;
+          if (!stream.exchange && message.kind === 'response' && (message.id === null || Number(httpStatus) >= 400))
+            return;
           void this.boundary.receive('server', message, { ...this.route, httpStatus, answers: stream.exchange });
           resolve();
         },

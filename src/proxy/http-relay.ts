@@ -2,6 +2,7 @@ import { Boundary } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
 import { BoundedMap } from '../protocol/bounded-map.js';
 import { within } from '../protocol/eventually.js';
+import { member } from '../protocol/json.js';
 import type { HttpClient } from './http-client.js';
 import { RelayedVisit, type Conversation } from './relayed-visit.js';
 import { SessionTable, type Held } from './session-table.js';
@@ -13,6 +14,8 @@ const SESSION_END_MS = 1000;
 /** HTTP in front of HTTP. Each request is relayed as one request, so sessions and resumption stay the upstream's own. */
 export class HttpRelay implements Backend {
   private readonly sessions: SessionTable<Conversation & Held>;
+
+  private readonly checking = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly context: BoundaryContext,
@@ -35,8 +38,7 @@ export class HttpRelay implements Backend {
         visit.reply.onClose(() => this.sessions.end(sessionId, 'The session has ended'));
       });
     }
-    if (!isInitialize(visit))
-      return this.relay(visit, { boundary: new Boundary(this.context, true), streams: new Set() });
+    if (!isInitialize(visit)) return this.relayAlone(visit);
     if (!this.sessions.admits(visit)) return;
     const release = this.sessions.reserve();
     visit.reply.onClose(release);
@@ -51,6 +53,21 @@ export class HttpRelay implements Backend {
   async close(): Promise<void> {
     await this.sessions.close();
     await this.client.close();
+  }
+
+  /** Outside a session, a cancellation cannot be tied to one caller's request. It can still wait for any that it may mean. */
+  private relayAlone(visit: Visit): void {
+    const { message, principal } = visit;
+    const conversation = { boundary: new Boundary(this.context, true), streams: new Set<RelayedVisit>() };
+    const start = (): unknown => new RelayedVisit(visit, conversation, this.client, this.options.passthrough).start();
+    const keyOf = (id: unknown): string => JSON.stringify([principal?.id, id]);
+    const isCancel = message?.kind === 'notification' && message.method === 'notifications/cancelled';
+    const ahead = isCancel ? this.checking.get(keyOf(member(message.body.params, 'requestId'))) : undefined;
+    const handled = ahead ? ahead.then(start) : start();
+    if (message?.kind !== 'request' || !(handled instanceof Promise)) return;
+    const key = keyOf(message.id);
+    this.checking.set(key, handled);
+    void handled.then(() => this.checking.get(key) === handled && this.checking.delete(key));
   }
 
   private relay(

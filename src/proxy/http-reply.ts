@@ -70,6 +70,15 @@ export class HttpReply {
     this.end();
   }
 
+  /** Bytes that the caller has not taken yet. */
+  get backlog(): number {
+    return this.response.writableLength;
+  }
+
+  cut(): void {
+    this.response.destroy();
+  }
+
   congestion(): Congestion {
     return congestionOf(this.response);
   }

@@ -8,6 +8,12 @@ import { ACCEPT, httpFailure, type Abort, type HttpClient, type ResponseHandlers
 import { returnedHeaders, upstreamHeaders } from './relayed-headers.js';
 import { routeOf, type Visit } from './visit.js';
 
+/** How long a call whose stream broke waits for its client to resume. A later answer is still checked and delivered. */
+const RESUME_MS = 60_000;
+const EVENT_IDS_PER_CALL = 16;
+/** A call in flight keeps its own latest event ids, since a chatty one can push them out of the session's table. */
+const latestEventIds = new WeakMap<Exchange, string[]>();
+
 /** What the requests of one upstream session share. A request outside any session has one to itself. */
 export interface Conversation {
   readonly boundary: Boundary;
@@ -42,21 +48,26 @@ export class RelayedVisit implements ResponseHandlers {
     this.headers = { ...upstreamHeaders(headers, passthrough), 'mcp-session-id': sessionId };
   }
 
-  start(): void {
+  /** Settles, or returns, once the request has been sent on or refused. */
+  start(): unknown {
     const { message, method, headers, reply } = this.visit;
     const { boundary, calls } = this.conversation;
+    let handled: unknown;
     if (message) {
-      void boundary.receive('client', message, this.route);
+      handled = boundary.receive('client', message, this.route);
       const opened = message.kind === 'request' ? boundary.exchanges.get('client', message.id) : undefined;
       if (opened?.route === this.route) this.exchange = opened;
     } else {
-      this.past = calls?.get(String(headers['last-event-id']));
+      const eventId = String(headers['last-event-id']);
+      const isResumed = (exchange: Exchange): boolean | undefined => latestEventIds.get(exchange)?.includes(eventId);
+      this.past = calls?.get(eventId) ?? boundary.exchanges.of('client').find(isResumed)?.summary();
       const open = this.past && boundary.exchanges.get('client', this.past.id);
       if (open && open.call.operation === this.past?.operation)
         [this.exchange, open.route, this.resumable] = [open, this.route, true];
       this.send({ method, headers: this.headers });
     }
     reply.onClose((left) => left && this.onLeft());
+    return handled;
   }
 
   /** Ends both halves. */
@@ -123,6 +134,7 @@ export class RelayedVisit implements ResponseHandlers {
       if (status === undefined ? failure !== 'ECONNREFUSED' : status < 300) boundary.exchanges.abandon(exchange);
       boundary.exchanges.fail(exchange, failed.why, failed);
     }
+    this.awaitResume();
     if (status !== undefined && status < 300) reply.end(status);
     else reply.refuse(failed.status, { code: RpcCode.internalError, message: failed.why });
   }
@@ -152,13 +164,33 @@ export class RelayedVisit implements ResponseHandlers {
     this.past ??= this.exchange?.summary();
     if (!fields?.id || !calls || !this.past) return;
     calls.set(fields.id, this.past);
+    if (this.exchange)
+      latestEventIds.set(
+        this.exchange,
+        [...(latestEventIds.get(this.exchange) ?? []), fields.id].slice(-EVENT_IDS_PER_CALL),
+      );
     this.resumable = true;
   }
 
-  /** Leaving cancels a modern call. A legacy one goes on, and its answer is still checked and recorded. */
+  /** Leaving cancels a modern call. In a legacy session the call goes on, and its answer is still checked and recorded. */
   private onLeft(): void {
     const { exchange, visit } = this;
-    if (exchange && visit.modern) this.conversation.boundary.exchanges.cancel(exchange);
+    const { exchanges, stateless } = this.conversation.boundary;
+    if (exchange && visit.modern) exchanges.cancel(exchange);
+    else if (exchange && stateless) exchanges.lose(exchange);
     if (visit.method === 'GET' || this.resumable || exchange?.isOver) this.stop();
+    this.awaitResume();
+  }
+
+  private awaitResume(): void {
+    const { exchange, route } = this;
+    if (!this.resumable || exchange?.state !== 'forwarded' || exchange.route !== route) return;
+    const { exchanges } = this.conversation.boundary;
+    const timer = setTimeout(() => {
+      if (exchange.route !== route) return;
+      exchanges.abandon(exchange);
+      exchanges.lose(exchange);
+    }, RESUME_MS).unref();
+    exchange.onOver = () => clearTimeout(timer);
   }
 }

@@ -3,6 +3,8 @@ import { RpcCode } from '../protocol/errors.js';
 import { refuseVisit, type Visit } from './visit.js';
 
 const LONGEST_SWEEP_MS = 15_000;
+/** Many clients never end their sessions, and should not lock others out for the whole idle time. */
+const IDLE_WHEN_FULL_MS = 120_000;
 
 export interface Held {
   /** Lets go of everything. The table has already forgotten it. */
@@ -35,9 +37,11 @@ export class SessionTable<Session extends Held> {
   /** Whether there is room for one more. If not, the visit has been refused. */
   admits(visit: Visit): boolean {
     const code = RpcCode.internalError;
+    const [stale] = this.isFull ? this.idleFor(IDLE_WHEN_FULL_MS) : [];
+    if (stale !== undefined) this.end(stale, 'The session expired');
     if (this.context.draining)
       refuseVisit(this.context, visit, { status: 503, reason: 'session', detail: 'the proxy is shutting down', code });
-    else if (this.slots.size + this.reserved < this.context.limits.sessions) return true;
+    else if (!this.isFull) return true;
     else refuseVisit(this.context, visit, { status: 429, reason: 'limit', detail: 'limits.sessions', code });
     return false;
   }
@@ -97,10 +101,20 @@ export class SessionTable<Session extends Held> {
     await Promise.all(this.closing);
   }
 
+  private get isFull(): boolean {
+    return this.slots.size + this.reserved >= this.context.limits.sessions;
+  }
+
   private sweep(): void {
-    for (const [id, { session, openVisits, lastUsed }] of this.slots) {
-      if (openVisits > 0) session.keepAlive?.();
-      else if (performance.now() - lastUsed > this.idleMs) this.end(id, 'The session expired');
-    }
+    for (const { session, openVisits } of this.slots.values()) if (openVisits > 0) session.keepAlive?.();
+    for (const id of this.idleFor(this.idleMs)) this.end(id, 'The session expired');
+  }
+
+  /** The longest idle first. */
+  private idleFor(ms: number): string[] {
+    const idle = [...this.slots].filter(
+      ([, { openVisits, lastUsed }]) => openVisits === 0 && performance.now() - lastUsed > ms,
+    );
+    return idle.sort(([, a], [, b]) => a.lastUsed - b.lastUsed).map(([id]) => id);
   }
 }

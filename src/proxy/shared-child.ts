@@ -13,6 +13,7 @@ import type { Congestion } from './flow.js';
 import type { CommandUpstream } from './settings.js';
 import { acceptsEvents, routeOf, type Visit } from './visit.js';
 
+const LONGEST_BACKLOG = 16 * 1024 * 1024;
 const PROGRESS_TOKEN = ['params', '_meta', 'progressToken'];
 const STATUS_OF_ERROR = new Map<unknown, number>([
   [RpcCode.methodNotFound, 404],
@@ -82,7 +83,8 @@ export class SharedChild {
     return this.link.stop();
   }
 
-  private send({ text, exchange, params }: Outgoing, visit: Visit, boundary: Boundary): void {
+  private send(outgoing: Outgoing, visit: Visit, boundary: Boundary): void {
+    const { text, exchange, params } = outgoing;
     if (!exchange) return;
     const id = ++this.lastId;
     const tokenText = exchange.progressToken === undefined ? undefined : textAt(text, PROGRESS_TOKEN);
@@ -102,7 +104,10 @@ export class SharedChild {
         this.link.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":${id}}}`);
     };
     const renumbered = spliceValue(text, ['id'], String(id));
-    this.link.send(tokenText === undefined ? renumbered : spliceValue(renumbered, PROGRESS_TOKEN, String(id)));
+    this.link.send(
+      tokenText === undefined ? renumbered : spliceValue(renumbered, PROGRESS_TOKEN, String(id)),
+      outgoing,
+    );
   }
 
   private dispatch(message: Incoming): void {
@@ -125,14 +130,14 @@ export class SharedChild {
       else this.context.dropped('no_stream');
       return;
     }
-    const { boundary, exchange, visit } = call;
+    const { boundary, exchange } = call;
     void boundary.receive('server', message.kind === 'fault' ? message : this.restored(message, call), {
       caller: exchange.call.caller,
       answers: exchange,
       forward: (outgoing) => this.deliver(outgoing, call),
       answer: () => {},
     });
-    this.congested ??= visit.reply.congestion() ?? boundary.congestion('server');
+    this.congested ??= boundary.congestion('server');
   }
 
   private callOf(message: Exclude<Incoming, { kind: 'batch' | 'request' }>): SharedCall | undefined {
@@ -171,6 +176,10 @@ export class SharedChild {
     if (message.kind === 'response') {
       const code = member(message.body.error, 'code');
       visit.reply.finish(text, incomplete && code === RpcCode.invalidParams ? 400 : STATUS_OF_ERROR.get(code));
+    } else if (visit.reply.backlog > LONGEST_BACKLOG) {
+      // Pausing the child for one slow reader would stop every other call too.
+      this.context.dropped('slow_reader');
+      visit.reply.cut();
     } else if (acceptsEvents(visit)) visit.reply.event({ event: 'message' }, text);
     else this.context.dropped('no_stream');
   }

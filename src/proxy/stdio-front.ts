@@ -48,12 +48,11 @@ export async function startStdioProxy(
           congestion,
         });
 
-  let upstreamGone: string | undefined;
   let lastChecks: Promise<unknown> | undefined;
   const checking = new Set<Promise<unknown>>();
   const onMessage = (message: Parameters<Boundary['receive']>[1]): void => {
     const handled = boundary.receive('client', message, fromClient);
-    if (upstreamGone !== undefined) boundary.disconnect('server', upstreamGone);
+
     if (!(handled instanceof Promise)) return;
     checking.add(handled);
     void handled.then(() => checking.delete(handled));
@@ -73,7 +72,7 @@ export async function startStdioProxy(
   let stopping = false;
   const upstreamEnded = link.ended.then(({ why, failed }) => {
     if (!stopping && (failed || (!lastChecks && !context.draining))) failure = why;
-    upstreamGone = why;
+
     boundary.disconnect('server', why);
   });
 
@@ -98,9 +97,9 @@ export async function startStdioProxy(
   };
 }
 
-/** An HTTP error has no id, and a client on stdio has no other way to match it to its call. */
+/** An HTTP error may lack the call's id, and a client on stdio has no other way to match it to its call. */
 function withCallersId({ text, message, exchange }: Outgoing): string {
-  return exchange && message.kind === 'response' && message.id === null
+  return exchange && message.kind === 'response' && message.id !== exchange.id
     ? spliceValue(text, ['id'], exchange.idText)
     : text;
 }

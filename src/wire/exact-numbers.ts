@@ -63,9 +63,10 @@ function collect(text: string, start: number, parsed: unknown, literals: Literal
 }
 
 function note(container: object, key: string, literal: string, { placed, lossy }: Literals): void {
-  if (isLossy(literal)) {
-    const earlier = lossy.get(Number(literal));
-    lossy.set(Number(literal), earlier === undefined || earlier === literal ? literal : null);
+  const value = Number(literal);
+  if (!Number.isSafeInteger(value)) {
+    const earlier = lossy.get(value);
+    lossy.set(value, isLossy(literal) && (earlier === undefined || earlier === literal) ? literal : null);
   }
   if (isOdd(literal) || isLossy(literal))
     placed.set(container, (placed.get(container) ?? new Map<string, string>()).set(key, literal));

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { hasLookalike, PROTOCOL_KEYS } from './lookalikes.js';
 import { arrayItems, measure, textAt } from './scan.js';
 import { salvage } from './salvage.js';
 
@@ -60,13 +61,7 @@ export interface Oversized {
 export type Frame = Buffer | string | Oversized;
 
 const [PARSE_ERROR, INVALID_REQUEST] = [-32700, -32600];
-const envelopeKeys = protocolKeys('jsonrpc id method params result error');
-const paramsKeys = protocolKeys(
-  'name uri arguments _meta task taskId requestId requestState inputResponses notifications messages maxTokens requestedSchema',
-);
-const resultKeys = protocolKeys(
-  '_meta resultType inputRequests task taskId result content contents structuredContent tools messages',
-);
+const LARGEST_BATCH = 1024;
 
 /** Reads one frame. Whatever two JSON-RPC parsers could read differently is a fault. */
 export function parseMessage(frame: Frame, maxDepth: number): Message | Batch | Fault {
@@ -77,6 +72,9 @@ export function parseMessage(frame: Frame, maxDepth: number): Message | Batch | 
   if (typeof frame !== 'string' && !isUtf8(frame)) return fault('malformed', 'not valid UTF-8', PARSE_ERROR, text);
   const shape = measure(text, maxDepth);
   if (shape.depth > maxDepth) return fault('limit', 'limits.depth', INVALID_REQUEST, text);
+  const items = arrayItems(text, LARGEST_BATCH + 1);
+  if (items.length > LARGEST_BATCH)
+    return fault('limit', `limit of ${LARGEST_BATCH} messages in a batch`, INVALID_REQUEST, '');
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -86,7 +84,7 @@ export function parseMessage(frame: Frame, maxDepth: number): Message | Batch | 
   if (Array.isArray(value) && value.length > 0) {
     return {
       kind: 'batch',
-      members: arrayItems(text).map(
+      members: items.map(
         (item) => (item.startsWith('[') ? notJsonRpc('') : parseMessage(item, maxDepth)) as Message | Fault,
       ),
     };
@@ -98,16 +96,22 @@ export function parseMessage(frame: Frame, maxDepth: number): Message | Batch | 
 
 function classify(body: JsonRpcBody, text: string): Message | Fault {
   const { id, method, params, result, error } = body;
-  if (hasLookalike(body, envelopeKeys) || hasLookalike(params, paramsKeys) || hasLookalike(result, resultKeys)) {
+  if (
+    hasLookalike(body, PROTOCOL_KEYS.envelope) ||
+    hasLookalike(params, PROTOCOL_KEYS.request) ||
+    hasLookalike(result, PROTOCOL_KEYS.response)
+  ) {
     return ambiguous('a protocol key is spelled in another case', text);
   }
-  const parts = Number(method !== undefined) + Number(result !== undefined) + Number(error !== undefined);
+  // Hand-written servers often send the unused one of result and error as null.
+  const hasResult = error == null ? result !== undefined : result != null;
+  const parts = Number(method !== undefined) + Number(hasResult) + Number(error != null);
   if (parts > 1) return ambiguous('more than one of method, result and error', text);
   if (parts === 0 || body.jsonrpc !== '2.0') return notJsonRpc(text);
   const hasId = typeof id === 'string' || (typeof id === 'number' && Number.isFinite(id));
   if (method === undefined) {
     if (params !== undefined) return ambiguous('a response with params', text);
-    return hasId || (id == null && error !== undefined)
+    return hasId || (id == null && error != null)
       ? { kind: 'response', id: hasId ? id : null, body, text }
       : notJsonRpc(text);
   }
@@ -128,21 +132,6 @@ function freezeAndCount(value: object): number {
   for (const child of children) if (typeof child === 'object' && child !== null) members += freezeAndCount(child);
   Object.freeze(value);
   return members;
-}
-
-/** Go matches keys by Unicode case folding, under which the long s and the Kelvin sign are letters too. */
-function fold(key: string): string {
-  return key.toLowerCase().toUpperCase();
-}
-
-function protocolKeys(list: string): { exact: Set<string>; folded: Set<string> } {
-  const keys = list.split(' ');
-  return { exact: new Set(keys), folded: new Set(keys.map(fold)) };
-}
-
-function hasLookalike(value: unknown, { exact, folded }: ReturnType<typeof protocolKeys>): boolean {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return false;
-  return Object.keys(value).some((key) => !exact.has(key) && folded.has(fold(key)));
 }
 
 function fault(reason: Fault['reason'], detail: string, code: number, head: string, tail?: string): Fault {

@@ -100,15 +100,18 @@ export function textAt(text: string, path: readonly string[]): string | undefine
   return text.slice(start, valueEnd(text, start));
 }
 
-/** The text of each item of a valid JSON array. */
-export function arrayItems(text: string): string[] {
+/** The text of the first `most` items, if `text` is an array. Safe on any text, valid or not. */
+export function arrayItems(text: string, most = Infinity): string[] {
   const items: string[] = [];
-  let index = skipSpace(text, skipSpace(text, 0) + 1);
-  while (index < text.length && text.charCodeAt(index) !== CLOSE_ARRAY) {
+  const start = skipSpace(text, 0);
+  if (text.charCodeAt(start) !== OPEN_ARRAY) return items;
+  let index = skipSpace(text, start + 1);
+  while (index < text.length && text.charCodeAt(index) !== CLOSE_ARRAY && items.length < most) {
     const end = valueEnd(text, index);
     items.push(text.slice(index, end));
     index = skipSpace(text, end);
-    if (text.charCodeAt(index) === COMMA) index = skipSpace(text, index + 1);
+    if (text.charCodeAt(index) !== COMMA) break;
+    index = skipSpace(text, index + 1);
   }
   return items;
 }

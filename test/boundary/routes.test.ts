@@ -118,6 +118,25 @@ const routes = [
     [...taskStarted, server({ method: 'notifications/tasks', params: { taskId: 'T', result: marked } })],
   ],
   [
+    'a task result that a harmless request claims too',
+    'tools/call',
+    'response',
+    [
+      ...taskStarted,
+      client({ id: 3, method: 'prompts/list' }),
+      server({ id: 3, result: { task: { taskId: 'T' } } }),
+      poll('tasks/result'),
+      server({ id: 2, result: marked }),
+    ],
+  ],
+  [
+    'a task without an id',
+    'tools/call',
+    'response',
+    [call, server({ id: 1, result: { resultType: 'task', result: marked } })],
+  ],
+  ['a result beside a null error', 'tools/call', 'response', [call, server({ id: 1, result: marked, error: null })]],
+  [
     'a task that is born complete',
     'tools/call',
     'response',
@@ -204,6 +223,32 @@ describe('what is refused', () => {
       [client(`{${head},"method":"tools/call","params":{"name":"safe","Name":"${MARKER}"}}`)],
     ],
     ['both a method and a result', [call, server(`{${head},"method":"ping","result":"${MARKER}"}`)]],
+    [
+      'an input request with Params',
+      [call, server({ id: 1, result: { inputRequests: { a: { method: 'roots/list', Params: { a: MARKER } } } } })],
+    ],
+    [
+      'a subscription filter in another case',
+      [
+        client({
+          id: 1,
+          method: 'subscriptions/listen',
+          params: { notifications: { ResourceSubscriptions: [MARKER] } },
+        }),
+      ],
+    ],
+    ['a task result with Content', [poll('tasks/get'), server({ id: 2, result: { result: { Content: MARKER } } })]],
+    [
+      'too many embedded payloads',
+      [
+        client({
+          id: 1,
+          method: 'subscriptions/listen',
+          params: { notifications: { resourceSubscriptions: Array(1025).fill(MARKER) } },
+        }),
+      ],
+    ],
+    ['a huge batch', [server(JSON.stringify(Array(1025).fill({ jsonrpc: '2.0', method: MARKER })))]],
     ['params as an array', [client(`{${head},"method":"tools/call","params":["${MARKER}"]}`)]],
     ['an id that is in flight', [client({ id: 1, method: 'ping' }), client(toolCall(1, MARKER))]],
     ['a result with no request', [server({ id: 1, result: marked })]],
@@ -279,4 +324,11 @@ test('the same text twice is redacted in every place', async () => {
   );
   expect(all).not.toContain(address);
   expect(all.match(/\[EMAIL]/g)).toHaveLength(6);
+});
+
+test('an error without an id keeps only its code where a chain could have changed it', async () => {
+  const script = [server({ id: null, error: { code: -32700, message: MARKER } })];
+  expect((await play([], script)).all).toContain(MARKER);
+  const guarded = await play([piiRedactor()], script);
+  expect([guarded.atClient()[0].error.code, guarded.all.includes(MARKER)]).toEqual([-32700, false]);
 });

@@ -179,3 +179,25 @@ test('role: server validates a request before it mutates it', async () => {
   await sides.fromClient(toolCall(1));
   expect(sides.audit.decisions[0].steps.map(({ subject }) => subject.interceptor)).toEqual(['v', 'm']);
 });
+
+test('a call that began after a slow log message does not wait for it', async () => {
+  const sides = boundaryWith([
+    validator('v', never, { hooks: [{ events: ['notifications/message'], phase: 'request' }] }),
+  ]);
+  sides.fromServer({ method: 'notifications/message' });
+  await sides.fromClient({ id: 1, method: 'ping' });
+  await sides.fromServer({ id: 1, result: {} });
+  expect(sides.audit.decisions).toEqual([]);
+  expect(sides.atClient()).toMatchObject([{ id: 1 }]);
+});
+
+test('once a side has gone, no call takes a place in flight', async () => {
+  const sides = boundaryWith([]);
+  sides.boundary.disconnect('server', 'It died');
+  await sides.fromServer({ id: 1, method: 'roots/list' });
+  await sides.fromClient(toolCall(2));
+  expect([sides.boundary.exchanges.size, sides.atClient()]).toMatchObject([
+    0,
+    [{ id: 2, error: { message: 'It died' } }],
+  ]);
+});

@@ -110,6 +110,15 @@ describe('modern calls', () => {
     expect(seen).toMatchObject({ method: 'notifications/cancelled', params: { requestId: 3 } });
   });
 
+  test('are not held up by one that is not being read', async () => {
+    const proxy = await startHttpProxy();
+    const unread = await open(proxy.mcp, modernCall(1, 'big', { bytes: 30e6 }));
+    unread.response.pause();
+    const { message, headers } = modernCall(2, 'echo');
+    expect((await post(proxy.mcp, message, headers)).last.result).toBeDefined();
+    unread.leave();
+  });
+
   test('with a header that disagrees with the body are refused', async () => {
     const proxy = await startHttpProxy();
     const { message, headers } = modernCall(1, 'echo');

@@ -121,7 +121,7 @@ describe('HTTP in front of HTTP', () => {
     expect(await post(proxy.mcp, toolCall(2))).toMatchObject({ status: 502, last: { id: 2, error: { code: -32603 } } });
   });
 
-  test('leaving cancels a modern call, and not a legacy one', async () => {
+  test('leaving cancels a modern call and loses a sessionless one, but one in a session goes on', async () => {
     const answers = [];
     const upstream = await startUpstream(({ stream, response }) => {
       stream().write(':\n\n');
@@ -129,12 +129,47 @@ describe('HTTP in front of HTTP', () => {
     });
     const proxy = await startHttpProxy({ upstream: upstream.url });
     const replies = () => proxy.events('decision').flatMap(({ reply }) => reply ?? []);
-    (await open(proxy.mcp, { message: toolCall(1) })).leave();
-    (await open(proxy.mcp, modernCall(1, 'echo'))).leave();
-    await until(() => upstream.requests[1].closed);
+    const { headers } = await proxy.session();
+    (await open(proxy.mcp, { message: toolCall(1), headers })).leave();
+    for (const call of [modernCall(1, 'echo'), { message: toolCall(1) }]) {
+      (await open(proxy.mcp, call)).leave();
+      await until(() => upstream.requests.at(-1).closed);
+    }
     answers[0]();
-    await until(() => replies().length === 2);
-    expect(replies()).toEqual(['cancelled', 'ok']);
+    await until(() => replies().length === 3);
+    expect(replies()).toEqual(['cancelled', 'lost', 'ok']);
+  });
+
+  test('outside a session, a cancellation does not overtake its request', async () => {
+    const upstream = await startUpstream(({ json }) => json({ result: {} }));
+    const policies = `[{ name: 'slow', type: 'validation', hooks: [{ events: ['tools/call'], phase: 'request' }],
+      handler: () => (console.error('checking'), new Promise((done) => setTimeout(done, 500, { valid: true }))) }]`;
+    const proxy = await startHttpProxy({ upstream: upstream.url, policies });
+    const call = post(proxy.mcp, toolCall(1));
+    await until(() => proxy.stderr.includes('checking'));
+    await post(proxy.mcp, { method: 'notifications/cancelled', params: { requestId: 1 } });
+    expect(proxy.events('decision')).not.toEqual([]);
+    await call;
+  });
+
+  test('a chatty call does not cost another its way to resume', async () => {
+    const upstream = await startUpstream(({ method, message, stream, response }) => {
+      stream();
+      if (method === 'GET') response.end(`data: ${rpc({ id: 1, result: {} })}\n\n`);
+      else
+        response.end(
+          Array.from(
+            { length: message.id === 1 ? 1 : 1100 },
+            (_, index) => `id: ${message.id}-${index}\ndata:\n\n`,
+          ).join(''),
+        );
+    });
+    const proxy = await startHttpProxy({ upstream: upstream.url });
+    const { headers } = await proxy.session();
+    for (const id of [1, 2]) await post(proxy.mcp, toolCall(id), headers);
+    const resumed = await open(proxy.mcp, { method: 'GET', headers: { ...headers, 'last-event-id': '1-0' } });
+    expect((await resumed.done).messages()).toMatchObject([{ id: 1 }]);
+    proxy.child.kill('SIGKILL');
   });
 
   test('a client that does not read slows the upstream instead of filling the proxy', async () => {
@@ -175,9 +210,9 @@ describe('stdio in front of HTTP', () => {
       expect(headers).toMatchObject({ 'mcp-session-id': 's1', 'mcp-protocol-version': '2025-11-25' });
   });
 
-  test("an HTTP error without an id is given its call's", async () => {
+  test.each([null, 'server-error'])("an HTTP error with the id %s is given its call's", async (id) => {
     const upstream = await startUpstream(({ json }) =>
-      json({ id: null, error: { code: -32000, message: 'No session' } }, 400),
+      json({ id, error: { code: -32000, message: 'No session' } }, 400),
     );
     expect((await startProxy({ upstream: upstream.url }).request('server/discover')).error.message).toBe('No session');
   });

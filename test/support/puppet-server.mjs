@@ -44,7 +44,7 @@ createInterface({ input: process.stdin })
   .on('line', async (line) => {
     const message = JSON.parse(line);
     const { id, method, params } = message;
-    if (params?.name !== 'seen') seen.push(line);
+    if (params?.name !== 'seen' && !process.env.PUPPET_FORGETS) seen.push(line);
     if (method === undefined) return asked.get(id)?.(message);
     if (id === undefined) return;
     if (method === 'initialize') {

@@ -163,6 +163,11 @@ describe('after a mutation', () => {
     );
   });
 
+  test('a long spelling does not spread to equal numbers', () => {
+    const text = '{"a":1.0000000000000000,"b":1,"x":0.10000000000000001,"y":0.1}';
+    expect(rewrite(text, (result) => ({ ...result, added: 1 }))).toBe(text.replace('}', ',"added":1}'));
+  });
+
   test('rows that differ only beyond the precision of a double are not confused', () => {
     const rows = '{"rows":[{"id":9007199254740992},{"id":9007199254740993}]}';
     expect(rewrite(rows, (result) => ({ rows: result.rows.slice(1) }))).toBe('{"rows":[{"id":9007199254740993}]}');
