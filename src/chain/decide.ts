@@ -7,7 +7,7 @@ import { isSelected, subjectFor } from './selection.js';
 import { Sequence } from './sequence.js';
 import { awaitDiscovery, type Shadows } from './shadows.js';
 import { CHAIN_TIMED_OUT, type Stage } from './step.js';
-import { WorkMeter } from './work-meter.js';
+import { chainClock, WorkMeter } from './work-meter.js';
 
 export interface Services {
   readonly audit: AuditSink | undefined;
@@ -21,7 +21,7 @@ export interface Services {
 export function* decide(services: Services, call: Call, crossing: Crossing): Steps<Decision> {
   const at = performance.now();
   const chainTimeoutMs = crossing.timeoutMs ?? call.policy.timeoutMs;
-  const bounds = { deadline: at + chainTimeoutMs, cancellation: call.cancellation };
+  const bounds = { deadline: chainClock(at) + chainTimeoutMs, cancellation: call.cancellation };
   let plan = planFor(call, crossing);
   if (plan.links.some((link) => link.standIn)) {
     yield* wait(discoveriesFor(plan, call, crossing, chainTimeoutMs));

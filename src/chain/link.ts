@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { checkConfig } from '../protocol/config-schema.js';
+import { checkConfig, typedBySchema } from '../protocol/config-schema.js';
 import { checkHooks, checkInterceptor, checkPolicyFields } from '../protocol/descriptor.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import { findWidening } from '../protocol/hooks.js';
@@ -46,7 +46,9 @@ export function resolveLink(interceptor: Interceptor, entry: EntryPolicy): Link 
     const reason = `may only narrow: ${interceptor.name} does not declare ${widening.event} (${widening.phase})`;
     throw new ConfigError(reason, ['overrides', 'hooks']);
   }
-  const config = frozenJson(entry.config ?? {}) as InterceptorConfig;
+  const config = frozenJson(
+    typedBySchema(frozenJson(entry.config ?? {}), interceptor.configSchema),
+  ) as InterceptorConfig;
   underKey(['config'], () => checkConfig(interceptor, config));
 
   const name = entry.as ?? interceptor.name;

@@ -6,6 +6,7 @@ import type { StepRecord } from './records.js';
 import { isSelected, subjectFor } from './selection.js';
 import { ShadowLane } from './shadow-lane.js';
 import { runStep, unstartedStep, type Stage, type Turn } from './step.js';
+import { chainClock } from './work-meter.js';
 
 /** Runs audit-mode steps off the caller's path, one lane per interceptor. */
 export class Shadows {
@@ -53,7 +54,7 @@ export class Shadows {
   private *run(stage: Stage, turn: Turn, done: (steps: StepRecord[]) => void): Steps<void> {
     const discovery = turn.link.standIn?.discovery();
     if (discovery) yield* wait(awaitDiscovery(discovery, turn.subject.timeoutMs, this.shutdown));
-    const bounds = { deadline: performance.now() + stage.call.policy.timeoutMs, cancellation: this.shutdown };
+    const bounds = { deadline: chainClock() + stage.call.policy.timeoutMs, cancellation: this.shutdown };
     const turns = turn.link.standIn ? successorsOf(stage, turn) : [turn];
     done(yield* wait(allOf(turns.map((each) => runStep(stage, each, bounds)))));
   }

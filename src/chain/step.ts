@@ -5,7 +5,7 @@ import type { Call, Cancellation, Crossing } from './crossing.js';
 import type { Link } from './link.js';
 import type { ChainScope, StepScope } from './observer.js';
 import type { StepRecord, StepSubject } from './records.js';
-import { Stopwatch, type WorkMeter } from './work-meter.js';
+import { chainClock, Stopwatch, type WorkMeter } from './work-meter.js';
 
 /** What the steps of one crossing share. */
 export interface Stage {
@@ -26,7 +26,7 @@ export interface Turn {
 }
 
 export interface Bounds {
-  /** The `performance.now()` reading at which the chain's time is up. */
+  /** The `chainClock()` reading at which the chain's time is up. */
   readonly deadline: number;
   readonly cancellation: Cancellation;
 }
@@ -39,12 +39,17 @@ export function runStep(stage: Stage, turn: Turn, bounds: Bounds): Eventually<St
   const { link, subject, payload } = turn;
   const at = performance.now();
   if (bounds.cancellation.cause) return unstartedStep(stage, subject, skipped(bounds.cancellation.cause));
-  if (at >= bounds.deadline) return unstartedStep(stage, subject, failed('timeout', CHAIN_TIMED_OUT, subject));
+  const leftMs = bounds.deadline - chainClock(at);
+  if (leftMs <= 0) return unstartedStep(stage, subject, failed('timeout', CHAIN_TIMED_OUT, subject));
 
   const scope = stage.scope.step(subject, at);
   const options = new StepOptions(scope, stage.crossing.request);
-  const invocation = invocationOf(stage, turn, scope.spanId, bounds.deadline - at);
-  const watch = new Stopwatch(stage.meter, stage.crowded && !subject.remote && link.returnsPromises !== false);
+  const invocation = invocationOf(stage, turn, scope.spanId, leftMs);
+  const watch = new Stopwatch(
+    stage.meter,
+    stage.crowded && !subject.remote && link.returnsPromises !== false,
+    subject.mode === 'audit',
+  );
   const finish = (verdict: Verdict, durationMs: number): StepRecord => {
     const record = recordOf(subject, verdict, at - stage.call.began, durationMs, scope.spanId, payload);
     scope.end(record);
@@ -54,8 +59,9 @@ export function runStep(stage: Stage, turn: Turn, bounds: Bounds): Eventually<St
     const verdict = classifyResult(result, link, subject, payload, stage.crossing);
     // Synchronous work cannot be interrupted, so it is judged afterwards. A late denial still stands.
     if (verdict.outcome === 'violated') return verdict;
-    if (durationMs > subject.timeoutMs) return failed('timeout', STEP_TIMED_OUT, subject);
-    return at + durationMs > bounds.deadline ? failed('timeout', CHAIN_TIMED_OUT, subject) : verdict;
+    const countedMs = watch.countedMs(durationMs);
+    if (countedMs > subject.timeoutMs) return failed('timeout', STEP_TIMED_OUT, subject);
+    return countedMs > leftMs ? failed('timeout', CHAIN_TIMED_OUT, subject) : verdict;
   };
 
   let verdictOf: (durationMs: number) => Verdict;
@@ -75,7 +81,7 @@ export function runStep(stage: Stage, turn: Turn, bounds: Bounds): Eventually<St
   }
   const durationMs = watch.stop();
   const record = finish(verdictOf(durationMs), durationMs);
-  stage.meter.busyMs += durationMs;
+  watch.charge(durationMs);
   return record;
 }
 
@@ -107,7 +113,10 @@ function settle(
     const cancel = (): void =>
       end(() => skipped(bounds.cancellation.cause ?? 'cancelled'), new DOMException('Cancelled', 'AbortError'));
     const checkTime = (): void => {
-      const [stepLeft, chainLeft] = [subject.timeoutMs - watch.elapsedMs(), bounds.deadline - performance.now()];
+      const [stepLeft, chainLeft] = [
+        subject.timeoutMs - watch.countedMs(watch.elapsedMs()),
+        bounds.deadline - chainClock(),
+      ];
       if (stepLeft > 0 && chainLeft > 0) {
         timer = setTimeout(checkTime, Math.ceil(Math.min(stepLeft, chainLeft)));
         return;

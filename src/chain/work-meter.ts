@@ -5,6 +5,15 @@ export class WorkMeter {
   busyMs = 0;
 }
 
+/** Shorter work is ordinary load, and excusing it would stretch every timeout. */
+const STALL_MS = 5;
+let auditStallMs = 0;
+
+/** The time that timeouts go by. It stands still while an audit-mode handler stalls the process, or a trial could block a call. */
+export function chainClock(now = performance.now()): number {
+  return now - auditStallMs;
+}
+
 const OWNER = Symbol('sightline.stopwatch');
 type Tagged = Promise<unknown> & { [OWNER]?: Stopwatch };
 
@@ -32,11 +41,13 @@ const hooks = {
 export class Stopwatch {
   private readonly began = performance.now();
   private siblingsBefore: number;
+  private stallsBefore = auditStallMs;
 
   /** `follow` also meters what the handler does after an `await`, at some cost to every promise while it runs. */
   constructor(
     private readonly meter: WorkMeter,
     private follow: boolean,
+    private readonly isAudit: boolean,
   ) {
     this.siblingsBefore = meter.busyMs;
     if (follow && followers++ === 0) stopHooks = promiseHooks.createHook(hooks) as () => void;
@@ -54,6 +65,14 @@ export class Stopwatch {
   charge(ms: number): void {
     this.meter.busyMs += ms;
     this.siblingsBefore += ms;
+    if (!this.isAudit || ms < STALL_MS) return;
+    auditStallMs += ms;
+    this.stallsBefore += ms;
+  }
+
+  /** The part of `elapsedMs` that the step's timeout counts. */
+  countedMs(elapsedMs: number): number {
+    return elapsedMs - (auditStallMs - this.stallsBefore);
   }
 
   elapsedMs(): number {

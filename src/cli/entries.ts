@@ -1,10 +1,12 @@
 import { statSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import type { ChainEntry, EntryPolicy, PolicyOptions } from '../chain/entry.js';
+import { DEFAULT_STEP_TIMEOUT_MS } from '../chain/link.js';
 import { located } from '../config/located.js';
 import type { EntrySettings, Settings } from '../config/settings.js';
 import { checkInterceptor } from '../protocol/descriptor.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
+import { within } from '../protocol/eventually.js';
 import type { Interceptor } from '../protocol/interceptor.js';
 import { isArray, member } from '../protocol/json.js';
 import type { Logger } from '../protocol/logger.js';
@@ -26,6 +28,8 @@ export interface LoadedEntries {
   readonly sources: ReadonlyMap<string, SharedSource>;
   /** Puts the file and line before an error about `policy`. */
   locate(error: unknown): unknown;
+  /** Waits, up to each entry's timeout or the default one, for the sources that `earlier` did not have. */
+  discovered(earlier?: LoadedEntries): Promise<void>;
   /** Closes the sources that no other load uses. */
   close(): Promise<void>;
 }
@@ -88,6 +92,14 @@ export async function loadEntries(settings: Settings, options: LoadOptions): Pro
       throw located(inFile, settings.locate);
     }
   }
+  const discovered = async (earlier?: LoadedEntries): Promise<void> => {
+    const known = [...(earlier?.sources.values() ?? [])].map(({ source }) => source);
+    const waits = entries.flatMap((entry) => {
+      const discovery = 'source' in entry && !known.includes(entry.source) ? entry.source.discovery : undefined;
+      return discovery ? [within(Math.max(entry.overrides?.timeoutMs ?? 0, DEFAULT_STEP_TIMEOUT_MS), discovery)] : [];
+    });
+    await Promise.all(waits);
+  };
   const locate = (error: unknown): unknown => {
     const [root, index, ...rest] = error instanceof ConfigError ? error.path : [];
     if (root !== 'entries' || typeof index !== 'number') return located(error, settings.locate);
@@ -102,6 +114,7 @@ export async function loadEntries(settings: Settings, options: LoadOptions): Pro
     builtins,
     sources,
     locate,
+    discovered,
     close,
   };
 }

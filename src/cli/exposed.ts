@@ -9,7 +9,7 @@ import { hostedCatalog } from './hosted.js';
 export function exposeInterceptors(entries: () => readonly ChainEntry[], logger: Logger): LocalMethods {
   const hosts = new WeakMap<object, InterceptorHost>();
   const host = (): InterceptorHost => {
-    const current = hosts.get(entries()) ?? createInterceptorHost(hostedCatalog(entries()), { logger });
+    const current = hosts.get(entries()) ?? createInterceptorHost(hostedCatalog(entries(), logger), { logger });
     hosts.set(entries(), current);
     return current;
   };

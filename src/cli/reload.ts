@@ -1,12 +1,21 @@
 import { statSync } from 'node:fs';
 import type { Engine } from '../chain/engine.js';
+import { Policy } from '../chain/policy.js';
 import type { Settings } from '../config/settings.js';
+import { ConfigError } from '../protocol/errors.js';
 import type { Logger } from '../protocol/logger.js';
 import { loadEntries, type LoadedEntries } from './entries.js';
 import { readSettings } from './settings.js';
 
 const POLL_MS = 400;
-const RELOADED_KEYS = new Set(['interceptors', 'routing', 'timeout', 'credentialVariables', 'locate']);
+const RELOADED_KEYS = new Set([
+  'interceptors',
+  'listsInterceptors',
+  'routing',
+  'timeout',
+  'credentialVariables',
+  'locate',
+]);
 
 /** Changes whenever the file does, also when it is replaced by a rename or through a symlink. */
 export function fingerprintOf(file: string | undefined): string {
@@ -66,12 +75,26 @@ export class Reloader {
     await Promise.all([this.current, ...this.retiring].map((loaded) => loaded.close()));
   }
 
+  /** A misspelt name or command would otherwise take effect, and fail every call. What was down already may stay down. */
+  private checkNothingBroke({ links }: Policy): void {
+    for (const { name, mode, standIn, subjects } of links) {
+      const harmless = standIn?.awaited && (mode === 'audit' || subjects.active.failOpen);
+      const known = this.engine.policy.links.some((link) => link.standIn && link.name === name && link.mode === mode);
+      if (standIn && !harmless && !known) throw new ConfigError(`${name} cannot be used: ${standIn.reason()}`);
+    }
+  }
+
   private async load(): Promise<void> {
     const settings = await readSettings(this.settings.file);
+    if (!settings.listsInterceptors && this.current.entries.length > 0) {
+      throw new ConfigError(`${settings.file}: has no "interceptors" key; to run none, write "interceptors: []"`);
+    }
     const previous = this.current;
     const next = await loadEntries(settings, { logger: this.logger, previous });
+    await next.discovered(previous);
     if (this.closed) return next.close();
     try {
+      this.checkNothingBroke(new Policy(next.policy));
       const retired = this.engine.reload(next.policy);
       this.retiring.add(previous);
       void retired.then(() => previous.close()).then(() => this.retiring.delete(previous));

@@ -1,11 +1,16 @@
-import type { SourceEntry } from '../chain/entry.js';
-import { DEFAULT_STEP_TIMEOUT_MS } from '../chain/link.js';
-import { warningsOf } from '../chain/policy-warnings.js';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { resolveKafka } from '../audit/kafka/target.js';
+import { loadKeys } from '../audit/keys.js';
+import { resolveSettings } from '../audit/settings.js';
+import { configWarningsOf } from '../chain/policy-warnings.js';
 import { Policy } from '../chain/policy.js';
 import { inConfig } from '../config/located.js';
 import type { Settings } from '../config/settings.js';
 import { createGate } from '../http/gate.js';
-import { within } from '../protocol/eventually.js';
+import { ConfigError, underKey } from '../protocol/errors.js';
+import { silentLogger } from '../protocol/logger.js';
+import type { AuditSettings } from '../protocol/settings.js';
 import { loadEntries, type LoadedEntries } from './entries.js';
 import { createLogger } from './logger.js';
 import { describePolicy } from './policy-text.js';
@@ -17,6 +22,7 @@ export async function runCheck(file: string | undefined): Promise<void> {
   const settings = await readSettings(file);
   const { listen } = settings;
   if (listen) inConfig(settings, () => createGate({ ...settings, listen }));
+  inConfig(settings, () => underKey(['audit'], () => checkAudit(settings.audit)));
   void shutdownSignal().then(() => process.exit(1));
   const loaded = await loadEntries(settings, { logger: createLogger('silent') });
   try {
@@ -27,12 +33,7 @@ export async function runCheck(file: string | undefined): Promise<void> {
 }
 
 async function check(settings: Settings, loaded: LoadedEntries): Promise<void> {
-  const remote = loaded.entries.filter((entry): entry is SourceEntry => 'source' in entry);
-  await Promise.all(
-    remote.map(({ source, overrides }) =>
-      within(Math.max(overrides?.timeoutMs ?? 0, DEFAULT_STEP_TIMEOUT_MS), Promise.resolve(source.discovery)),
-    ),
-  );
+  await loaded.discovered();
   let policy: Policy;
   try {
     policy = new Policy(loaded.policy);
@@ -51,7 +52,7 @@ async function check(settings: Settings, loaded: LoadedEntries): Promise<void> {
     ...standIns.map((each) => `${each.origin} cannot be ${each.awaited ? 'reached' : 'used'}: ${each.reason()}`),
     ...unreadable,
   ];
-  const warnings = warningsOf(policy).filter((warning) => warning.startsWith('routing'));
+  const warnings = configWarningsOf(policy);
   const count = `${policy.links.length} interceptor${policy.links.length === 1 ? '' : 's'}`;
   const lines = [
     ...describePolicy(policy, settings.role),
@@ -64,4 +65,19 @@ async function check(settings: Settings, loaded: LoadedEntries): Promise<void> {
   // Names and reasons come from other servers.
   process.stdout.write(`${lines.map((line) => line.replace(/[\p{Cc}\p{Cf}]/gu, '\ufffd')).join('\n')}\n`);
   if (errors.length > 0) process.exitCode = standIns.some(({ awaited }) => !awaited) ? 2 : 1;
+}
+
+/** What opening the log would refuse, without opening it. */
+function checkAudit(audit: AuditSettings): void {
+  const { dir } = resolveSettings(audit);
+  underKey(['kafka'], () => audit.kafka && resolveKafka(audit.kafka));
+  if (audit.signingKey !== undefined) loadKeys(audit, silentLogger);
+  let existing = dir;
+  while (!existsSync(existing)) existing = dirname(existing);
+  if (!statSync(existing).isDirectory()) throw new ConfigError(`${existing} is not a folder`, ['dir']);
+  try {
+    accessSync(existing, constants.W_OK);
+  } catch {
+    throw new ConfigError(`cannot write to ${existing}`, ['dir']);
+  }
 }

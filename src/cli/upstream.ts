@@ -15,7 +15,9 @@ export function resolveUpstream(url: string | undefined, commandLine: readonly s
     throw new ConfigError('give either --upstream URL or -- COMMAND, not both');
   if (url !== undefined) {
     if (!parseHttpUrl(url)) throw new ConfigError('--upstream must be an http:// or https:// URL');
-    return { url, headers: configured && 'url' in configured ? configured.headers : {} };
+    // The config's credentials are for the config's server.
+    const isSameServer = configured && 'url' in configured && new URL(configured.url).origin === new URL(url).origin;
+    return { url, headers: isSameServer ? configured.headers : {} };
   }
   const own = configured && 'command' in configured ? configured : undefined;
   const inherited = Object.entries(process.env).filter(([name]) => !settings.credentialVariables.includes(name));

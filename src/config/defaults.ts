@@ -15,6 +15,7 @@ export const DEFAULT_SETTINGS: Settings = {
     origin: `builtin: ${builtin}`,
     mode: 'audit',
   })),
+  listsInterceptors: true,
   telemetry: {},
   audit: {},
   credentialVariables: [],

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { ConfigError, type KeyPath } from '../protocol/errors.js';
 
 export interface ConfigDocument {
@@ -36,7 +36,10 @@ export function readDocument(file: string): ConfigDocument {
       if (!alias.resolve(document))
         throw new ConfigError(`${at(alias.range?.[0])}: a value that starts with * must be in quotes`);
     },
-    Scalar(_key, scalar) {
+    Scalar(_key, scalar, ancestors) {
+      // Our own keys read numbers from text, so `3.10` in a command's arguments need not become 3.1.
+      const isOurs = !ancestors.some((node) => isPair(node) && isScalar(node.key) && node.key.value === 'config');
+      if (typeof scalar.value === 'number' && isOurs && scalar.source) scalar.value = scalar.source;
       if (typeof scalar.value !== 'string' || !/^[“”‘’].*[“”‘’]$/.test(scalar.value) || scalar.type !== 'PLAIN') return;
       throw new ConfigError(`${at(scalar.range?.[0])}: curly quotes are not quotes in YAML; use " or '`);
     },

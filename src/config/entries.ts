@@ -1,5 +1,6 @@
 import { isAbsolute, resolve } from 'node:path';
 import { ConfigError } from '../protocol/errors.js';
+import { SEP_EVENTS } from '../protocol/hooks.js';
 import { PHASES, type InterceptorConfig } from '../protocol/interceptor.js';
 import type { EntryFile } from './schema.js';
 import type { EntrySettings } from './settings.js';
@@ -23,7 +24,7 @@ export function entrySettings(entry: EntryFile, folder: string, publicConfig: un
     ...policy,
     publicConfig: publicConfig as InterceptorConfig | undefined,
     hooks: hooks?.flatMap(({ events, phase }) =>
-      (phase === 'both' ? PHASES : [phase]).map((each) => ({ events, phase: each })),
+      (phase === 'both' ? PHASES : [phase]).map((each) => ({ events: events.map(withSlash), phase: each })),
     ),
   };
   if (builtin !== undefined) return { ...common, source: { builtin }, origin: `builtin: ${builtin}` };
@@ -42,4 +43,10 @@ export function entrySettings(entry: EntryFile, folder: string, publicConfig: un
 /** A path is relative to the config file. A bare name is looked up on PATH. */
 export function commandPath(command: string, folder: string): string {
   return !isAbsolute(command) && /[/\\]|\.(?:[cm]?js|py)$/.test(command) ? resolve(folder, command) : command;
+}
+
+/** Routing's spelling, `tools.call`, works in hooks too. */
+function withSlash(event: string): string {
+  const slashed = event.replace('.', '/');
+  return SEP_EVENTS.has(slashed) ? slashed : event;
 }

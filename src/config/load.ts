@@ -34,9 +34,11 @@ export function loadSettings(file: string | undefined, env: Environment): Settin
       auth: auth && underKey(['auth'], () => authSettings(auth)),
       limits: { ...DEFAULT_SETTINGS.limits, ...limits },
       interceptors: interceptors.map((entry, index) => {
-        const publicConfig = withoutCredentials(member(writtenEntries[index], 'config'), env);
+        const [config, args] = ['config', 'args'].map((key) => member(writtenEntries[index], key));
+        const publicConfig = withoutCredentials(args === undefined ? config : { config, args }, env);
         return underKey(['interceptors', index], () => entrySettings(entry, folder, publicConfig));
       }),
+      listsInterceptors: 'interceptors' in written,
       routing: routing && Object.fromEntries(Object.entries(routing).map(([key, phases]) => [eventOf(key), phases])),
       audit: auditSettings(audit, folder),
       credentialVariables: credentials,

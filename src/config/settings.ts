@@ -20,7 +20,7 @@ export interface EntrySettings {
   priorityHint?: PriorityHint;
   hooks?: readonly Hook[];
   config?: InterceptorConfig;
-  /** `config` with its credentials left out. */
+  /** `config`, and a command's arguments, with their credentials left out. */
   publicConfig?: InterceptorConfig;
   when?: { tools?: readonly string[]; exceptTools?: readonly string[]; principals?: readonly string[] };
   enforcePercent?: number;
@@ -44,6 +44,8 @@ export interface Settings {
   exposeInterceptors: boolean;
   limits: Limits & { sessionIdle: number };
   interceptors: readonly EntrySettings[];
+  /** The file has the key, even if its list is empty. */
+  listsInterceptors: boolean;
   /** By event name, with slashes. */
   routing?: Readonly<Record<string, Partial<Record<Phase, readonly string[]>>>>;
   telemetry: { endpoint?: string };

@@ -5,7 +5,12 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}|\$\{/g;
 const CREDENTIAL_KEY =
-  /token|secret|passw|credential|authorization|^sasl$|^headers$|(?:api|digest|private|access)[-_]?key|^key$/i;
+  /token$|secret$|passw|credential|authorization|^sasl$|^headers$|(?:api|digest|private|access)[-_]?key|^key$/i;
+
+const CREDENTIAL_FIELD =
+  /^(?:(?:api|access|auth|bearer|client|private)[-_]?)?(?:token|secret|password|key|authorization)$/i;
+
+const URL_LOGIN = /^https?:\/\/[^/]*@/;
 
 export interface Expansion {
   readonly value: unknown;
@@ -23,7 +28,7 @@ export function expandVariables(document: unknown, env: Environment): Expansion 
         throw new ConfigError('has a "${" that is not ${VAR} or ${VAR:-default}; write $${ for the text itself', path);
       const found = fallback === undefined ? env[name] : env[name] || fallback;
       if (found === undefined) throw new ConfigError(`the environment variable ${name} is not set`, path);
-      if (isCredential(path, name)) credentials.add(name);
+      if (isCredential(path, name) || URL_LOGIN.exec(text)?.[0].includes(match)) credentials.add(name);
       return found;
     }),
   );
@@ -33,7 +38,7 @@ export function expandVariables(document: unknown, env: Environment): Expansion 
 /** An interceptor's config with its credentials blanked: hashing it tells nothing, and rotating one changes nothing. */
 export function withoutCredentials(written: unknown, env: Environment): unknown {
   return mapStrings(written, [], (text, path) => {
-    if (isCredential(path, '') && typeof path.at(-1) === 'string') return '';
+    if (CREDENTIAL_FIELD.test(String(path.at(-1)))) return '';
     return text.replace(REFERENCE, (match, name: string | undefined, fallback: string | undefined) =>
       name === undefined || isCredential(path, name) ? match : env[name] || fallback || '',
     );

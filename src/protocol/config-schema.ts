@@ -3,6 +3,8 @@ import type { Ajv, ValidateFunction } from 'ajv';
 import { ConfigError } from './errors.js';
 import type { InterceptorConfig, InterceptorDescriptor, InterceptorExtras } from './interceptor.js';
 
+import { isArray, isObject, member } from './json.js';
+
 const compiled = new WeakMap<object, ValidateFunction>();
 
 /** Throws a `ConfigError`, with a path inside `config`, unless the interceptor accepts it. */
@@ -34,4 +36,21 @@ function compile(schema: Readonly<Record<string, unknown>>): ValidateFunction {
   } catch {
     throw new ConfigError('cannot be checked: the configSchema is not valid JSON Schema');
   }
+}
+
+/** `value` with text turned into a number or a boolean wherever the schema asks for one. Variables expand to text. */
+export function typedBySchema(value: unknown, schema: unknown): unknown {
+  if (isArray(value)) return value.map((item) => typedBySchema(item, member(schema, 'items')));
+  if (isObject(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, child]) => [
+        key,
+        typedBySchema(child, member(member(schema, 'properties'), key)),
+      ]),
+    );
+  }
+  if (typeof value !== 'string') return value;
+  const [type, text] = [member(schema, 'type'), value.trim().toLowerCase()];
+  if ((type === 'number' || type === 'integer') && /^-?\d+(?:\.\d+)?$/.test(text)) return Number(text);
+  return type === 'boolean' && (text === 'true' || text === 'false') ? text === 'true' : value;
 }

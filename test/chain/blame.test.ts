@@ -44,3 +44,11 @@ test('a synchronous overrun is a timeout, but its denial stands', async () => {
   expect((await run(work)).results[0]).toMatchObject({ cause: 'timeout', effect: 'failed_open' });
   expect((await run(() => (work(), { valid: false }))).status).toBe('validation_failed');
 });
+
+test("an audit-mode interceptor that stalls the process does not time out another call's step", async () => {
+  const chainOf = (interceptor) => createChain({ entries: [{ interceptor }] });
+  const params = { event: 'tools/call', phase: 'request', payload: {} };
+  const innocent = chainOf(validator('active', () => sleep(20).then(() => ({ valid: true })))).execute(params);
+  await chainOf(validator('trial', work, { mode: 'audit' })).execute(params);
+  expect((await innocent).status).toBe('success');
+});

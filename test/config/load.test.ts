@@ -111,3 +111,19 @@ test.each([
   const [command, ...args] = line.split(' ');
   expect(serviceNameOf({ command, args })).toBe(name);
 });
+
+test('numbers in arguments keep their spelling, and only credentials are left out of the hash', () => {
+  const text = `interceptors:
+  - command: uv
+    args: [--python, 3.10, 0123]
+    hooks: [{ events: [tools.call], phase: request }]
+    config: { tools: { get_secret: deny }, maxTokens: "100", token: literal }`;
+  expect(load(text).interceptors[0]).toMatchObject({
+    source: { remote: { args: ['--python', '3.10', '0123'] } },
+    hooks: [{ events: ['tools/call'] }],
+    publicConfig: {
+      args: ['--python', '3.10', '0123'],
+      config: { tools: { get_secret: 'deny' }, maxTokens: '100', token: '' },
+    },
+  });
+});

@@ -65,3 +65,13 @@ test('a broken edit is logged and changes nothing, and SIGHUP takes up a changed
   await until(() => reloads() === 3);
   expect([await isBlocked(), await isBlocked('drop')]).toEqual([false, true]);
 });
+
+test.each([
+  [{ interceptors: [{ command: './misspelt.mjs' }] }, 'cannot be used'],
+  [{ service: 'half-written' }, 'has no "interceptors" key'],
+])('an edit to %j is refused', async (config, reason) => {
+  const { proxy, isBlocked, reloads, file } = await startTrial();
+  writeFileSync(file, JSON.stringify(config));
+  await until(() => proxy.logs().some((line) => line.reason?.includes(reason)));
+  expect([await isBlocked('echo'), reloads()]).toEqual([false, 0]);
+});

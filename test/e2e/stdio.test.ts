@@ -223,6 +223,8 @@ describe('a bad config', () => {
       'interceptors:\n  - module: ./two.mjs\n  - builtin: tool-filter\n    hooks: [{ events: [ping], phase: request }]',
       'sightline.yaml:4: interceptors[1].hooks: may only narrow',
     ],
+    ['audit:\n  signingKey: ./missing.pem', 'sightline.yaml:2: audit.signingKey'],
+    ['audit:\n  dir: ./two.mjs/log', 'sightline.yaml:2: audit.dir'],
     ['interceptors:\n  - module: ./missing.mjs', 'sightline.yaml:2: interceptors[0].module'],
     [
       'interceptors:\n  - module: ./two.mjs\n    name: c',
@@ -262,4 +264,27 @@ routing: { prompts.get: { request: [early] } }`;
   );
   expect(stdout).toMatch(/mode +audit +from config\n +failOpen +false +from default/);
   expect(stdout).toContain('warning: routing leaves secret-scanner out of prompts/get (request)');
+});
+
+test("a variable can give a built-in's number, and check warns of a misspelt event", async () => {
+  const config = `interceptors:
+  - builtin: rate-limiter
+    config:
+      requests_per_minute: \${RPM}
+  - { builtin: audit-logger, hooks: [{ events: [tools/cal], phase: request }] }`;
+  const { code, stdout } = await runCli(['check', '--config', 'c.yaml'], {
+    cwd: scratch({ 'c.yaml': config }),
+    env: { RPM: '60' },
+  });
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringContaining('hooks tools/cal, which MCP does not have; the nearest is tools/call'),
+  ]);
+});
+
+test('the proxy ends with its client even when the upstream has stopped reading', async () => {
+  const proxy = startProxy({ upstream: [process.execPath, '-e', 'setInterval(() => {}, 99)'] });
+  for (let id = 0; id < 8; id++) proxy.send({ id, method: 'ping', params: { text: 'x'.repeat(1e6) } });
+  expect(await proxy.end()).toBe(0);
+  expect(proxy.messages().filter(({ error }) => error)).toHaveLength(8);
 });
