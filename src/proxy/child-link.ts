@@ -54,7 +54,7 @@ export class ChildLink {
   congestion(): Congestion {
     const drained = this.writer.congestion();
     if (!drained || drained === this.stall) return undefined;
-    return within(STALL_MS, drained).then(() => (this.stall = drained));
+    return within(STALL_MS, drained).then(() => void (this.stall = drained));
   }
 
   endInput(): void {
