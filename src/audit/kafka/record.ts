@@ -46,3 +46,37 @@ export function encodeRecord({ offsetDelta, key, value, headers }: KafkaRecord):
   }
   return record;
 }
+
+export interface DecodedRecord {
+  offsetDelta: number;
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: Record<string, Buffer | null>;
+}
+
+/** The record after its length. Undefined unless it is like ours: no attributes or time offset, and our headers. */
+export function decodeRecord(body: Buffer): DecodedRecord | undefined {
+  if (body[0] !== 0 || body[1] !== 0) return undefined;
+  let at = 2;
+  const varint = (): number => {
+    let bits = 0;
+    for (let shift = 0, byte = 0x80; byte & 0x80; shift += 7) {
+      byte = body[at++] ?? 0;
+      bits |= (byte & 0x7f) << shift;
+    }
+    return (bits >>> 1) ^ -(bits & 1);
+  };
+  const field = (): Buffer | null => {
+    const length = varint();
+    return length < 0 ? null : body.subarray(at, (at += length));
+  };
+  const record: DecodedRecord = { offsetDelta: varint(), key: field(), value: field(), headers: {} };
+  for (let count = varint(); count > 0; count--) {
+    const length = varint();
+    const name = body.toString('latin1', at, (at += length));
+    if (name === 'traceparent' && !('traceparent' in record.headers)) record.headers.traceparent = field();
+    else if (name === 'content-type' && !('content-type' in record.headers)) record.headers['content-type'] = field();
+    else return undefined;
+  }
+  return at === body.length ? record : undefined;
+}

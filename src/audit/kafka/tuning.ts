@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 import { gzip, unzip } from 'node:zlib';
 import kafkajs from 'kafkajs';
-import { encodeRecord, type KafkaRecord } from './record.js';
+import { decodeRecord, encodeRecord, type KafkaRecord } from './record.js';
 
 interface RequestQueue {
   pending: unknown[];
@@ -12,11 +12,23 @@ interface RequestQueue {
 
 type EncodeRecord = (record: KafkaRecord & { timestampDelta: number }) => { buf: Buffer; buffer: Buffer };
 
+interface BatchContext {
+  firstOffset: string;
+  firstTimestamp: string;
+  maxTimestamp: string;
+  timestampType: number;
+  magicByte: number;
+  isControlBatch: boolean;
+}
+
+type DecodeRecord = (decoder: { buffer: Buffer }, batchContext: BatchContext) => object;
+
 interface Codec {
   compress(encoder: { buffer: Buffer }): Promise<Buffer>;
   decompress(bytes: Buffer): Promise<Buffer>;
 }
 
+const CREATE_TIME = 0;
 const MAX_CHUNK_BYTES = 2 * 1024 * 1024;
 const require = createRequire(import.meta.url);
 const compress = promisify(gzip);
@@ -47,6 +59,32 @@ function encodeRecordsInPlace(): void {
   Object.assign(require.cache[path] ?? {}, { exports: quick });
 }
 
+/** Likewise for reading, where it also does each record's offset and time in BigInts. */
+function decodeRecordsInPlace(): void {
+  const path = require.resolve('kafkajs/src/protocol/recordBatch/record/v0/decoder');
+  const usual = require(path) as DecodeRecord;
+  const quick: DecodeRecord = (decoder, batchContext) => {
+    const { firstOffset, firstTimestamp, timestampType, magicByte, isControlBatch } = batchContext;
+    const isPlain = timestampType === CREATE_TIME && !isControlBatch && firstOffset.length < 16;
+    const record = isPlain ? decodeRecord(decoder.buffer) : undefined;
+    if (record === undefined) return usual(decoder, batchContext);
+    const { offsetDelta, key, value, headers } = record;
+    const offset = String(Number(firstOffset) + offsetDelta);
+    return {
+      magicByte,
+      attributes: 0,
+      timestamp: firstTimestamp,
+      offset,
+      key,
+      value,
+      headers,
+      isControlRecord: false,
+      batchContext,
+    };
+  };
+  Object.assign(require.cache[path] ?? {}, { exports: quick });
+}
+
 /** In one piece, not in chunks of 16 KiB. Gzip ends with the size of its content. */
 function decompress(bytes: Buffer): Promise<Buffer> {
   const size = bytes.length < 4 ? 0 : bytes.readUInt32LE(bytes.length - 4);
@@ -64,6 +102,7 @@ function useQuickGzip(): void {
 export function tuneKafkajs(): void {
   stopIdleSpin();
   encodeRecordsInPlace();
+  decodeRecordsInPlace();
   useQuickGzip();
 }
 
