@@ -1,4 +1,4 @@
-import type { Attributes, Histogram, Meter, ObservableCounter, ObservableGauge } from '@opentelemetry/api';
+import type { Attributes, Meter, ObservableCounter, ObservableGauge } from '@opentelemetry/api';
 import { BUCKETS, KEY, METRICS, type MetricDefinition, type MetricName } from './catalogue.js';
 
 /** A label's values, in the order of the metric's `attributes`. An undefined one is left out. */
@@ -11,7 +11,7 @@ export interface Tally {
 
 const optionsOf = ({ unit, description }: MetricDefinition) => ({ unit, description });
 
-export function labelsOf(metric: MetricDefinition, values: LabelValues): Attributes {
+function labelsOf(metric: MetricDefinition, values: LabelValues): Attributes {
   const attributes: Attributes = {};
   metric.attributes.forEach((name, index) => {
     if (values[index] !== undefined) attributes[KEY[name]] = values[index];
@@ -19,9 +19,53 @@ export function labelsOf(metric: MetricDefinition, values: LabelValues): Attribu
   return attributes;
 }
 
-export function createHistogram(meter: Meter, name: MetricName<'histogram'>): Histogram {
-  const advice = { explicitBucketBoundaries: [...BUCKETS] };
-  return meter.createHistogram(METRICS[name].name, { ...optionsOf(METRICS[name]), advice });
+/** One series of a histogram. */
+export interface Durations {
+  record(seconds: number): void;
+}
+
+export interface HistogramStore {
+  open(metric: MetricDefinition, attributes: Attributes): Durations;
+}
+
+/** The SDK's own limit, and its label for what lies beyond. */
+const MAX_SERIES = 2000;
+const OVERFLOW = { 'otel.metric.overflow': true };
+
+let ownStore: HistogramStore | undefined;
+
+/** Histograms that are made from now on go to `store` instead of through the API. */
+export function keepHistogramsIn(store: HistogramStore): void {
+  ownStore = store;
+}
+
+export class DurationHistogram {
+  readonly #series = new Map<string, Durations>();
+  readonly #metric: MetricDefinition;
+  readonly #store: HistogramStore;
+  #overflow: Durations | undefined;
+
+  constructor(meter: Meter, name: MetricName<'histogram'>) {
+    this.#metric = METRICS[name];
+    this.#store = ownStore ?? throughApi(meter, this.#metric);
+  }
+
+  series(...values: LabelValues): Durations {
+    const key = values.join('\0');
+    let series = this.#series.get(key);
+    if (series) return series;
+    if (this.#series.size >= MAX_SERIES - 1) return (this.#overflow ??= this.#store.open(this.#metric, OVERFLOW));
+    this.#series.set(key, (series = this.#store.open(this.#metric, labelsOf(this.#metric, values))));
+    return series;
+  }
+}
+
+function throughApi(meter: Meter, metric: MetricDefinition): HistogramStore {
+  const histogram = meter.createHistogram(metric.name, {
+    ...optionsOf(metric),
+    advice: { explicitBucketBoundaries: [...BUCKETS] },
+  });
+  return { open: (_metric, attributes) => ({ record: (seconds) => histogram.record(seconds, attributes) }) };
 }
 
 export function createObservable(

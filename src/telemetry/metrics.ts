@@ -1,13 +1,13 @@
-import { metrics, type Attributes, type Histogram, type MeterProvider } from '@opentelemetry/api';
+import { metrics, type MeterProvider } from '@opentelemetry/api';
 import type { Incident } from '../chain/observer.js';
 import type { DecisionStatus, PolicyRecord, StepRecord, StepSubject } from '../chain/records.js';
 import type { FailureCause } from '../protocol/errors.js';
 import { SEP_EVENTS } from '../protocol/hooks.js';
 import type { Mode, Phase, Severity } from '../protocol/interceptor.js';
 import { VERSION } from '../protocol/version.js';
-import { LABEL_LIMITS, METRICS, SCOPE } from './catalogue.js';
+import { LABEL_LIMITS, SCOPE } from './catalogue.js';
 import { GaugeMetrics } from './gauges.js';
-import { createHistogram, labelsOf, TalliedCounter, type Tally } from './instruments.js';
+import { DurationHistogram, TalliedCounter, type Durations, type LabelValues, type Tally } from './instruments.js';
 import { LabelSet } from './label-set.js';
 
 const SEVERITIES: readonly Severity[] = ['info', 'warn', 'error'];
@@ -19,26 +19,26 @@ const USUAL_ERRORS = ['tool_error', 'cancelled', 'connection_error', '-32600', '
 export interface PhaseSeries {
   readonly event: string;
   readonly phase: Phase;
-  readonly chains: Partial<Record<DecisionStatus, Attributes>>;
+  readonly chains: Partial<Record<DecisionStatus, Durations>>;
   readonly steps: WeakMap<StepSubject, StepSeries>;
 }
 
 interface StepSeries {
   readonly name: string;
-  readonly labels: Attributes;
+  readonly durations: Durations;
   /** Of the runs that had no effect, which are nearly all of them. */
   quiet?: Tally;
 }
 
 /** Everything measured for one meter provider, shared by all the chains in the process. */
 export class Metrics {
-  readonly serverDuration: Histogram;
-  readonly clientDuration: Histogram;
+  readonly serverDuration: DurationHistogram;
+  readonly clientDuration: DurationHistogram;
   readonly gauges: GaugeMetrics;
   readonly faults: Tally;
   readonly refusals: TalliedCounter;
-  readonly #stepDuration: Histogram;
-  readonly #chainDuration: Histogram;
+  readonly #stepDuration: DurationHistogram;
+  readonly #chainDuration: DurationHistogram;
   readonly #invocations: TalliedCounter;
   readonly #violations: TalliedCounter;
   readonly #failOpens: TalliedCounter;
@@ -53,10 +53,10 @@ export class Metrics {
 
   constructor(readonly provider: MeterProvider) {
     const meter = provider.getMeter(SCOPE, VERSION);
-    this.serverDuration = createHistogram(meter, 'serverDuration');
-    this.clientDuration = createHistogram(meter, 'clientDuration');
-    this.#stepDuration = createHistogram(meter, 'stepDuration');
-    this.#chainDuration = createHistogram(meter, 'chainDuration');
+    this.serverDuration = new DurationHistogram(meter, 'serverDuration');
+    this.clientDuration = new DurationHistogram(meter, 'clientDuration');
+    this.#stepDuration = new DurationHistogram(meter, 'stepDuration');
+    this.#chainDuration = new DurationHistogram(meter, 'chainDuration');
     this.#invocations = new TalliedCounter(meter, 'invocations');
     this.#violations = new TalliedCounter(meter, 'violations');
     this.#failOpens = new TalliedCounter(meter, 'failOpens');
@@ -87,8 +87,7 @@ export class Metrics {
   }
 
   chain({ event, phase, chains }: PhaseSeries, status: DecisionStatus, durationMs: number): void {
-    const labels = (chains[status] ??= labelsOf(METRICS.chainDuration, [event, phase, status]));
-    this.#chainDuration.record(durationMs / 1000, labels);
+    (chains[status] ??= this.#chainDuration.series(event, phase, status)).record(durationMs / 1000);
   }
 
   step({ event, phase, steps }: PhaseSeries, record: StepRecord, started: boolean): void {
@@ -96,11 +95,11 @@ export class Metrics {
     let series = steps.get(subject);
     if (!series) {
       const name = this.#interceptors.label(subject.interceptor);
-      series = { name, labels: labelsOf(METRICS.stepDuration, [name, event, phase, subject.mode]) };
+      series = { name, durations: this.#stepDuration.series(name, event, phase, subject.mode) };
       steps.set(subject, series);
     }
     const { name } = series;
-    if (started && outcome !== 'skipped') this.#stepDuration.record(record.durationMs / 1000, series.labels);
+    if (started && outcome !== 'skipped') series.durations.record(record.durationMs / 1000);
 
     if (outcome === 'passed' || outcome === 'unchanged') {
       (series.quiet ??= this.#invocations.series(name, event, phase, subject.mode, outcome, effect, cause)).value++;
@@ -111,15 +110,15 @@ export class Metrics {
     if (effect === 'failed_open') this.#failOpens.series(name, cause).value++;
   }
 
-  operationLabels(method: string, name: string | undefined, errorType: string | undefined): Attributes {
+  operationLabels(method: string, name: string | undefined, errorType: string | undefined): LabelValues {
     const failed = errorType !== undefined;
     const label = name === undefined ? undefined : this.#names.label(name, failed);
-    return labelsOf(METRICS.serverDuration, [
+    return [
       this.#methods.label(method, failed),
       method === 'tools/call' ? label : undefined,
       method === 'prompts/get' ? label : undefined,
       errorType && this.#errors.label(errorType),
-    ]);
+    ];
   }
 
   incident(incident: Incident): void {

@@ -1,19 +1,19 @@
 import { diag, DiagLogLevel, metrics, type DiagLogger } from '@opentelemetry/api';
 import { diagLogLevelFromString, setGlobalErrorHandler } from '@opentelemetry/core';
 import { defaultResource, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import { PeriodicExportingMetricReader, type IMetricReader } from '@opentelemetry/sdk-metrics';
 import { NodeSDK } from '@opentelemetry/sdk-node';
-import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { within } from '../protocol/eventually.js';
 import type { Logger } from '../protocol/logger.js';
 import { VERSION } from '../protocol/version.js';
 import { SCOPE } from './catalogue.js';
 import { LazyContextManager } from './context-manager.js';
-import { positiveVariable, variable, type Destination, type Environment } from './destinations.js';
-import { METRIC_EXPORTERS, TRACE_EXPORTERS } from './exporters.js';
+import { variable, type Destination, type Environment } from './destinations.js';
 import { newSpanId, newTraceId } from './ids.js';
 import { TalliedCounter } from './instruments.js';
+import { createMetricReader } from './metric-reader.js';
+import { createSpanExporter } from './span-exporter.js';
 import { DROP_REASONS, MAX_EXPORTS_IN_FLIGHT, SpanQueue, type DropReason } from './span-queue.js';
 import { throttle, type ThrottledLog } from './throttle.js';
 
@@ -39,7 +39,8 @@ export function startNodeSdk(options: ExportOptions): () => Promise<void> {
     dropped.series(reason).value += count;
     log('warn', reason, { reason, total: dropped.series(reason).value }, 'spans were dropped');
   };
-  const spans = options.traces && new SpanQueue(createSpanExporter(options.traces), env, onDrop);
+  const spans =
+    options.traces && new SpanQueue(createSpanExporter(options.traces, 2 * MAX_EXPORTS_IN_FLIGHT), env, onDrop);
   const reader = options.metrics && createMetricReader(options.metrics, env);
   // The default detectors would export the command line, which can hold the upstream's credentials.
   const identity = resourceFromAttributes({
@@ -82,19 +83,6 @@ export function startNodeSdk(options: ExportOptions): () => Promise<void> {
   };
 }
 
-function createSpanExporter({ protocol, url }: Destination): SpanExporter {
-  return new TRACE_EXPORTERS[protocol]({ url, concurrencyLimit: 2 * MAX_EXPORTS_IN_FLIGHT });
-}
-
-function createMetricReader({ protocol, url }: Destination, env: Environment): IMetricReader {
-  const exportIntervalMillis = positiveVariable(env, 'OTEL_METRIC_EXPORT_INTERVAL', 15_000);
-  return new PeriodicExportingMetricReader({
-    exporter: new METRIC_EXPORTERS[protocol]({ url }),
-    exportIntervalMillis,
-    exportTimeoutMillis: Math.min(exportIntervalMillis, positiveVariable(env, 'OTEL_METRIC_EXPORT_TIMEOUT', 30_000)),
-  });
-}
-
 /** Given `OTEL_LOG_LEVEL`, the SDK's constructor logs to stdout, where only JSON-RPC may go. */
 function withoutConsoleLogger<Result>(construct: () => Result): Result {
   const level = process.env.OTEL_LOG_LEVEL;
@@ -121,12 +109,5 @@ function describe(error: unknown): object {
 
 /** Waits for `work` to succeed or fail, but no longer than `limitMs`. Its failures have been logged already. */
 function settle(work: Promise<unknown>, limitMs: number): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, limitMs);
-    const done = () => {
-      clearTimeout(timer);
-      resolve();
-    };
-    work.then(done, done);
-  });
+  return within(limitMs, work).catch(() => {});
 }

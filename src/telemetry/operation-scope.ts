@@ -123,7 +123,7 @@ export class ObservedOperation implements OperationScope, ChainOwner {
     const errorType = code ?? end.errorType;
     try {
       const labels = metrics.operationLabels(start.method, target.name, errorType);
-      (server ? metrics.serverDuration : metrics.clientDuration).record((now - at) / 1000, labels);
+      (server ? metrics.serverDuration : metrics.clientDuration).series(...labels).record((now - at) / 1000);
       if (!span) return;
       if (!server) span.setAttributes(this.#identify(target));
       if (start.method === 'tools/call') span.setAttribute(KEY.operation, 'execute_tool');
