@@ -9,7 +9,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { startKafka } from '../stack/services/kafka.mjs';
 
-const IDLE_MS = 15_000;
+const SLICE_MS = 5000;
+const IDLE_SLICES = 6;
 const ROUNDS = 4;
 const CALLS_A_ROUND = 20_000;
 const CLI = 'dist/cli/main.js';
@@ -55,14 +56,19 @@ writeFileSync(config, JSON.stringify({ interceptors, audit: { dir, kafka: { brok
 const { child, call } = startProxy();
 try {
   await call(10);
-  // Past the start-up work, and the collection that V8 runs once a process goes quiet.
+  // Past the start-up work and the first checkpoint.
   await sleep(12_000);
   const cursor = readdirSync(dir).find((name) => name.endsWith('.cursor'));
   if (JSON.parse(readFileSync(join(dir, cursor), 'utf8')).offset === 0) throw new Error('the proxy never connected');
-  const before = cpuMs(child.pid);
-  await sleep(IDLE_MS);
-  const idle = (100 * (cpuMs(child.pid) - before)) / IDLE_MS;
-  console.log(`idle connected proxy: ${idle.toFixed(2)}% of a core (target: under 0.5%)`);
+  const shares = [];
+  while (shares.length < IDLE_SLICES) {
+    const before = cpuMs(child.pid);
+    await sleep(SLICE_MS);
+    shares.push((100 * (cpuMs(child.pid) - before)) / SLICE_MS);
+  }
+  const idle = shares.reduce((sum, share) => sum + share) / IDLE_SLICES;
+  const slices = shares.map((share) => share.toFixed(2)).join(', ');
+  console.log(`idle connected proxy: ${idle.toFixed(2)}% of a core; every 5 s: ${slices} (target: under 0.5%)`);
 
   await broker.kill();
   const samples = [];
