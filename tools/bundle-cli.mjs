@@ -30,6 +30,9 @@ export async function bundleCli() {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
     plugins: [fullZodStaysOut],
+    // The package's index also loads its file-based configuration, a third of the whole SDK, which we do not use.
+    alias: { '@opentelemetry/sdk-node': './node_modules/@opentelemetry/sdk-node/build/src/sdk.js' },
+    minifySyntax: true,
     minifyWhitespace: true,
     lineLimit: 200,
     metafile: true,

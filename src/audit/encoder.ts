@@ -13,7 +13,8 @@ import type { Principal } from '../protocol/interceptor.js';
 import { describeSubject, type Detail, encodeMs, encodeStep, openSubject } from './encode-step.js';
 import type { AuditPrincipal, PolicyData, PolicyEntry, RefusalData } from './events.js';
 import { type Draft, draftOf, EventType, MAX_EVENT_BYTES } from './format.js';
-import { clip, createDigest, memoize, NAME_LENGTH, scrubName, scrubValue, TEXT_LENGTH } from './privacy.js';
+import { createDigest } from './digest.js';
+import { clip, memoize, NAME_LENGTH, scrubName, scrubValue, TEXT_LENGTH } from './privacy.js';
 import type { ResolvedSettings } from './settings.js';
 
 /** Leaves room for the attributes that the stream adds. */

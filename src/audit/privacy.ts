@@ -1,5 +1,5 @@
 // How caller-supplied text and identities become something that may be kept.
-import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
+
 import { scrubJson, scrubText } from '../detect/index.js';
 import { BoundedMap } from '../protocol/bounded-map.js';
 import { isArray, isObject } from '../protocol/json.js';
@@ -56,9 +56,4 @@ function roomAfter(value: unknown, room: number, depth: number): number {
 /** `value` scrubbed, or undefined if it is larger than about `length` characters. */
 export function scrubValue(value: unknown, length: number): unknown {
   return roomAfter(value, length, 0) < 0 ? undefined : scrubJson(value);
-}
-
-export function createDigest(secret: string): (text: string) => string {
-  const key: KeyObject = createSecretKey(secret, 'utf8');
-  return (text) => createHmac('sha256', key).update(text).digest('hex');
 }

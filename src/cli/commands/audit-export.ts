@@ -3,7 +3,7 @@ import { CSV_HEADER, csvRow } from '../../audit/csv.js';
 import { EFFECTS, type EventFilter, matches } from '../../audit/filter.js';
 import { findDigestKey } from '../../audit/keys.js';
 import { printable } from '../../audit/printable.js';
-import { createDigest } from '../../audit/privacy.js';
+import { createDigest } from '../../audit/digest.js';
 import { type ReadLine, readStored } from '../../audit/read-events.js';
 import type { ReadOptions } from '../../audit/source.js';
 import { parseTimeBound } from '../../audit/time-bound.js';
