@@ -12,7 +12,7 @@ const IDLE_CHECKPOINT_MS = 60_000;
 const SURVEY_MS = 60_000;
 const FULL_SURVEY_MS = 200;
 
-export interface LogOptions extends Omit<StreamOptions, 'segmentBytes' | 'policy' | 'onSyncFailure'> {
+export interface LogOptions extends Omit<StreamOptions, 'segmentBytes' | 'policy' | 'onLateFailure'> {
   maxSize: number;
   logger: Logger;
 }
@@ -30,6 +30,7 @@ export class AuditLog {
   private checkpointMs = Date.now();
   private heartbeatMs = Date.now();
   private closed = false;
+  private grouping = false;
 
   constructor(private readonly options: LogOptions) {
     this.segmentBytes = Math.min(MAX_SEGMENT_BYTES, Math.floor(options.maxSize / 8));
@@ -37,7 +38,7 @@ export class AuditLog {
       ...options,
       segmentBytes: this.segmentBytes,
       policy: () => this.policy,
-      onSyncFailure: (error, events) => this.lose(codeOf(error), events),
+      onLateFailure: (error, events) => this.lose(codeOf(error), events),
     });
   }
 
@@ -47,10 +48,21 @@ export class AuditLog {
     if (this.options.destination !== undefined) this.survey();
   }
 
-  /** Whether the event is in the file. */
+  /** Whether the event is in the file or, within `together`, on its way there. */
   write(draft: Draft): boolean {
     if (this.stream.bytes >= this.limit && !this.hasRoomAgain()) return this.lose('backlog');
     return this.writeRegardless(draft);
+  }
+
+  /** The events that `work` writes share system calls, and are in the file when this returns. */
+  together(work: () => void): void {
+    this.grouping = true;
+    try {
+      work();
+    } finally {
+      this.grouping = false;
+      this.stream.flush();
+    }
   }
 
   /** A policy is written even over a full backlog, because later events cannot be read without it. */
@@ -120,7 +132,8 @@ export class AuditLog {
     if (this.closed) return this.lose('closed');
     try {
       if (this.loss !== undefined) this.admitLoss();
-      this.stream.append(draft);
+      if (this.grouping) this.stream.appendToGroup(draft);
+      else this.stream.append(draft);
     } catch (error) {
       return this.lose(codeOf(error));
     }
@@ -133,6 +146,7 @@ export class AuditLog {
 
   private admitLoss(): void {
     if (this.loss === undefined) return;
+    this.stream.flush();
     const { count, cause, sinceMs, untilMs } = this.loss;
     const [since, until] = [new Date(sinceMs).toISOString(), new Date(untilMs).toISOString()];
     this.stream.append(draftOf(EventType.stream, { kind: 'loss', count, since, until, cause } satisfies LossData));
@@ -148,6 +162,7 @@ export class AuditLog {
   /** Measures the backlog, and prunes so that the open segment can fill without passing `maxSize`. */
   private survey(): void {
     if (this.closed) return;
+    this.stream.flush();
     const { dir, destination, maxSize, logger } = this.options;
     const { stream } = this;
     let removed = 0;

@@ -106,6 +106,12 @@ class FileAudit implements Audit {
     });
   }
 
+  together(work: () => void): void {
+    // A strict log must know of each event's failure at once.
+    if (this.strict) work();
+    else this.log.together(work);
+  }
+
   shadow(record: ShadowRecord): void {
     this.guarded(() => this.log.write(this.encoder.shadow(record)));
   }

@@ -52,19 +52,19 @@ export class SegmentFiles {
     this.fd = undefined;
   }
 
-  /** Writes the whole line, or throws and leaves none of it. */
-  append(line: Buffer, length: number): void {
+  /** Writes `count` whole lines, or throws and leaves none of them. */
+  append(lines: Buffer, length: number, count: number): void {
     const { fd } = this;
     if (fd === undefined) throw new Error('no segment is open');
     let written = 0;
     try {
-      while (written < length) written += writeSync(fd, line, written, length - written, this.size + written);
+      while (written < length) written += writeSync(fd, lines, written, length - written, this.size + written);
     } catch (error) {
       if (written > 0) this.takeBack(fd);
       throw error;
     }
     this.size += length;
-    this.unsynced++;
+    this.unsynced += count;
   }
 
   private takeBack(fd: number): void {

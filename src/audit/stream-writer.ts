@@ -17,6 +17,8 @@ import {
 import { thisProcess } from './owner.js';
 import { SegmentFiles } from './segment-files.js';
 
+const GROUP_BYTES = 64 * 1024;
+
 export interface StreamOptions {
   dir: string;
   service: string;
@@ -27,7 +29,8 @@ export interface StreamOptions {
   segmentBytes: number;
   /** The policy to repeat at the head of a segment. */
   policy(): Draft | undefined;
-  onSyncFailure: (error: unknown, events: number) => void;
+  /** Events that had been taken did not reach the file, or the disk. */
+  onLateFailure: (error: unknown, events: number) => void;
 }
 
 /** One process's stream: numbers, chains and signs its events, and rotates its segments. Throws when it cannot write. */
@@ -44,7 +47,9 @@ export class StreamWriter {
   private readonly source: string;
   private readonly service: string;
   private readonly publicKey: Pick<SignedData, 'keyId' | 'publicKey'>;
-  private readonly line = Buffer.allocUnsafeSlow(MAX_EVENT_BYTES + 8);
+  private readonly lines = Buffer.allocUnsafeSlow(GROUP_BYTES + MAX_EVENT_BYTES + 8);
+  /** The events in `lines` that are not in the file yet, and the hash before them. */
+  private readonly group = { events: 0, bytes: 0, hashBefore: '' };
   private hash = '';
   private headOwed: (() => void)[] = [];
   private headBytes = 0;
@@ -54,7 +59,7 @@ export class StreamWriter {
     this.base = streamBase(options.dir, randomUUID());
     this.source = sourceOf(this.base);
     this.service = JSON.stringify(options.service);
-    this.files = new SegmentFiles(options.onSyncFailure);
+    this.files = new SegmentFiles(options.onLateFailure);
     const der = createPublicKey(options.signingKey).export({ type: 'spki', format: 'der' });
     this.publicKey = { keyId: keyIdOf(der), publicKey: der.toString('base64') };
   }
@@ -62,6 +67,23 @@ export class StreamWriter {
   append(draft: Draft): void {
     this.prepare();
     this.write(draft);
+  }
+
+  /** As `append`, but the event may wait for `flush`, which the caller owes before it lets anything else run. */
+  appendToGroup(draft: Draft): void {
+    if (this.group.events === 0) this.prepare();
+    this.stage(draft);
+    if (this.group.bytes >= Math.min(GROUP_BYTES, this.options.segmentBytes / 4)) this.flush();
+  }
+
+  /** Writes the waiting events with one system call. If that fails, they are reported and were never in the chain. */
+  flush(): void {
+    const { events } = this.group;
+    try {
+      if (events > 0) this.writeGroup();
+    } catch (error) {
+      this.options.onLateFailure(error, events);
+    }
   }
 
   sign(kind: SignedData['kind']): void {
@@ -77,6 +99,7 @@ export class StreamWriter {
 
   /** Makes sure that a segment with room is open and has its head. */
   prepare(): void {
+    this.flush();
     if (!this.files.isOpen || this.files.size - this.headBytes >= this.options.segmentBytes) this.rotate();
     while (this.headOwed.length > 0) {
       this.headOwed[0]?.();
@@ -123,20 +146,40 @@ export class StreamWriter {
     this.signed = this.sequence;
   }
 
-  private write({ type, members }: Draft): void {
-    const { line } = this;
+  private write(draft: Draft): void {
+    this.stage(draft);
+    this.writeGroup();
+  }
+
+  private writeGroup(): void {
+    const { events, bytes, hashBefore } = this.group;
+    this.group.events = this.group.bytes = 0;
+    try {
+      this.files.append(this.lines, bytes, events);
+    } catch (error) {
+      this.sequence -= events;
+      this.hash = hashBefore;
+      throw error;
+    }
+    this.bytes += bytes;
+  }
+
+  private stage({ type, members }: Draft): void {
+    const { lines, group } = this;
+    const start = group.bytes;
     const sequence = padSequence(this.sequence + 1);
     const link = this.sequence === 0 ? '' : `,"prevhash":"${this.hash}"`;
-    const length = line.write(
+    const length = lines.write(
       `{"specversion":"1.0","type":"${type}","source":"${this.source}","id":"${sequence}","sequence":"${sequence}"` +
         `${link},"time":"${this.now()}","service":${this.service}${members}}`,
+      start,
     );
     if (length > MAX_EVENT_BYTES) throw Object.assign(new RangeError('event too large'), { code: 'EMSGSIZE' });
-    line[length] = NEWLINE;
-    this.files.append(line, length + 1);
-    this.hash = sha256(line.subarray(0, length));
+    lines[start + length] = NEWLINE;
+    if (group.events++ === 0) group.hashBefore = this.hash;
+    group.bytes += length + 1;
+    this.hash = sha256(lines.subarray(start, start + length));
     this.sequence++;
-    this.bytes += length + 1;
   }
 
   private now(): string {

@@ -92,6 +92,13 @@ export class Engine {
     commit?.catch(() => {});
   }
 
+  /** Runs `work` with its audit events written as a group when it ends. It must only queue messages, not send them. */
+  together(work: () => void): void {
+    const { audit } = this.services;
+    if (audit?.together) audit.together(work);
+    else work();
+  }
+
   refuse(record: RefusalRecord): void {
     this.observer.refusal(record);
     this.services.audit?.refusal(record);

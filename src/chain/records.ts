@@ -174,6 +174,8 @@ export interface AuditSink {
    * A strict sink returns a promise instead; if it rejects, the message is refused.
    */
   decision(record: DecisionRecord): void | Promise<void>;
+  /** Lets the events of synchronous `work` be written as one group, at its end. No message may leave during it. */
+  together?(work: () => void): void;
   shadow(record: ShadowRecord): void;
   refusal(record: RefusalRecord): void;
   policy(record: PolicyRecord): void;

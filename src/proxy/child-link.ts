@@ -6,7 +6,7 @@ import { scrubText } from '../detect/index.js';
 import { within } from '../protocol/eventually.js';
 import type { Frame } from '../wire/message.js';
 import type { Congestion } from './flow.js';
-import { LineWriter, readLines } from './line-stream.js';
+import { LineWriter, readLines, type LineHandlers } from './line-stream.js';
 import type { CommandUpstream } from './settings.js';
 
 const STALL_MS = 2000;
@@ -26,15 +26,15 @@ export class ChildLink {
   constructor(
     upstream: CommandUpstream,
     private readonly context: BoundaryContext,
-    handlers: { onMessage(message: Incoming): void; congestion: () => Congestion },
+    handlers: LineHandlers,
   ) {
     this.child = startChild(upstream);
     this.writer = new LineWriter(this.child.stdin);
     const onMessage = (message: Incoming, frame: Frame): void => {
       if (message.kind === 'fault' && !message.isRequest && !message.isResponse) this.logStrayLine(frame);
-      handlers.onMessage(message);
+      handlers.onMessage(message, frame);
     };
-    const read = readLines(this.child.stdout, context.limits, { onMessage, congestion: handlers.congestion });
+    const read = readLines(this.child.stdout, context.limits, { ...handlers, onMessage });
     // A server that has closed its output can answer nothing, even if it lives on.
     void read.then(() => this.child.stop());
     this.ended = Promise.all([this.child.exited, read]).then(([exit]) => ({

@@ -5,23 +5,28 @@ import { createLineSplitter, onOneLine } from '../wire/lines.js';
 import { parseMessage, type Frame } from '../wire/message.js';
 import { congestionOf, throttle, type Congestion } from './flow.js';
 
-const BATCH_CHARACTERS = 64 * 1024;
+const JOINED_CHARACTERS = 64 * 1024;
 
-/** Writes messages as lines. Those of one turn of the event loop share a system call. */
+/** Writes messages as lines, at the end of this turn of the event loop and never sooner. Small ones share a system call. */
 export class LineWriter {
-  private batch = '';
+  private readonly pieces: string[] = [];
+  private piece = '';
 
   constructor(private readonly stream: Writable) {}
 
   write(text: string): void {
-    if (this.batch === '') setImmediate(this.flush);
-    this.batch += `${onOneLine(text)}\n`;
-    if (this.batch.length > BATCH_CHARACTERS) this.flush();
+    if (this.piece === '') setImmediate(this.flush);
+    if (this.piece.length > JOINED_CHARACTERS) {
+      this.pieces.push(this.piece);
+      this.piece = '';
+    }
+    this.piece += `${onOneLine(text)}\n`;
   }
 
   readonly flush = (): void => {
-    if (this.batch !== '' && this.stream.writable) this.stream.write(this.batch);
-    this.batch = '';
+    const pieces = [...this.pieces.splice(0), this.piece];
+    this.piece = '';
+    for (const piece of pieces) if (piece !== '' && this.stream.writable) this.stream.write(piece);
   };
 
   congestion(): Congestion {
@@ -32,6 +37,8 @@ export class LineWriter {
 export interface LineHandlers {
   onMessage(message: Incoming, frame: Frame): void;
   congestion: () => Congestion;
+  /** Wraps the handling of each chunk's messages. */
+  aroundChunk?: (work: () => void) => void;
 }
 
 /** Resolves when the stream has ended. */
@@ -40,7 +47,8 @@ export function readLines(stream: Readable, limits: Limits, handlers: LineHandle
     handlers.onMessage(parseMessage(line, limits.depth), line),
   );
   stream.on('data', (chunk: Buffer) => {
-    splitter.push(chunk);
+    if (handlers.aroundChunk) handlers.aroundChunk(() => splitter.push(chunk));
+    else splitter.push(chunk);
     throttle(stream, handlers.congestion);
   });
   return new Promise((resolve) => {

@@ -40,12 +40,15 @@ export async function startStdioProxy(
     answer: (text) => writer.write(text),
   };
   const congestion = (): Congestion => writer.congestion() ?? boundary.congestion('server');
+  // Between two pipes every message leaves through a LineWriter, after the chunk's audit events have been written.
+  const aroundChunk = 'url' in upstream ? undefined : (work: () => void) => context.engine.together(work);
   const link: Pick<HttpLink, 'send' | 'congestion' | 'ended' | 'stop'> =
     'url' in upstream
       ? new HttpLink(await HttpClient.open(upstream, context.limits), boundary, fromServer, congestion)
       : new ChildLink(upstream, context, {
           onMessage: (message) => void boundary.receive('server', message, fromServer),
           congestion,
+          aroundChunk,
         });
 
   let lastChecks: Promise<unknown> | undefined;
@@ -59,6 +62,7 @@ export async function startStdioProxy(
   };
   const inputEnded = readLines(input, context.limits, {
     onMessage,
+    aroundChunk,
     congestion: () => link.congestion() ?? writer.congestion() ?? boundary.congestion('client'),
   }).then(() => {
     for (const exchange of boundary.exchanges.of('server')) exchange.fail('The client has left');

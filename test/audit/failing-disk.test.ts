@@ -52,6 +52,21 @@ afterEach(() => {
 const call = { event: 'tools/call', phase: 'request', payload: { name: 'echo' } };
 
 describe('a full disk', () => {
+  it('takes a whole group of events out of the chain, and counts them', async () => {
+    const audit = openAudit({ dir: scratch() });
+    const writeGroup = (count) => audit.together(() => Array.from({ length: count }, () => audit.decision(decision())));
+    writeGroup(200);
+    expect(ofKind(eventsOf(audit.dir), 'decision')).toHaveLength(200);
+    disk.room = 2500;
+    writeGroup(5);
+    disk.room = Infinity;
+    writeGroup(3);
+    await audit.close();
+    const events = eventsOf(audit.dir);
+    expect(ofKind(events, 'loss')).toMatchObject([{ data: { count: 5, cause: 'ENOSPC' } }]);
+    expect(ofKind(events, 'decision')).toHaveLength(203);
+    expect(kindsIn((await verifyEvents({ dir: audit.dir })).failures)).toEqual(['loss']);
+  });
   it.each([true, false])('lets traffic go on, then records the loss (can truncate: %s)', async (canTruncate) => {
     const logger = recordingLogger();
     const audit = openAudit({ dir: scratch(), logger });
