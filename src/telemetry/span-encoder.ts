@@ -5,12 +5,25 @@ import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
 
 const MAX_CACHED_KEYS = 128;
 const MAX_CACHED_VALUES = 512;
+const MAX_REPEATS = 6;
 /** A span's length is written after its fields, into two reserved bytes. */
 const SPAN_BYTES = { min: 2 ** 7, max: 2 ** 14 - 1 };
 /** Covers the ids, kind, times, status and flags. */
 const FIXED_BYTES = 96;
 
 type Encode = (spans: ReadableSpan[]) => Uint8Array | undefined;
+
+/** A span's name and attributes as bytes. `pairs` has each key followed by its value. */
+interface Repeat {
+  pairs: unknown[];
+  bytes: Buffer;
+}
+
+function hasPairs(attributes: Attributes, pairs: readonly unknown[]): boolean {
+  let index = 0;
+  for (const key in attributes) if (pairs[index++] !== key || pairs[index++] !== attributes[key]) return false;
+  return index === pairs.length;
+}
 
 function varint(value: number): number[] {
   const bytes: number[] = [];
@@ -50,10 +63,11 @@ function remembered<Key, Value>(limit: number, make: (key: Key) => Value): (key:
 }
 
 export class SpanEncoder {
-  readonly #name = remembered(MAX_CACHED_VALUES, (name: string) => text(5, name));
+  readonly #name = remembered(MAX_CACHED_VALUES, (name: string) => ({ bytes: text(5, name), repeats: [] as Repeat[] }));
   readonly #attribute = remembered(MAX_CACHED_KEYS, (key: string) =>
     remembered(MAX_CACHED_VALUES, (value: AttributeValue | undefined) => attribute(9, key, value)),
   );
+  readonly #lastTrace = { hex: '', bytes: field(1, Buffer.alloc(16)) };
   #buffer = Buffer.alloc(0);
   #at = 0;
 
@@ -92,14 +106,13 @@ export class SpanEncoder {
       this.#buffer = Buffer.concat([this.#buffer], 2 * (start + SPAN_BYTES.max));
     this.#at += 3;
 
-    if (!this.#append(this.#name(span.name), limit)) return false;
-    const { attributes, parentSpanContext: parent, status } = span;
-    for (const key in attributes) if (!this.#append(this.#attribute(key)(attributes[key]), limit)) return false;
+    if (!this.#describe(span, limit)) return false;
+    const { parentSpanContext: parent, status } = span;
     const { traceId, spanId, traceState, traceFlags } = span.spanContext();
     const state = traceState?.serialize();
     if (state && !this.#append(text(3, state), limit)) return false;
 
-    this.#id(1, traceId);
+    this.#traceId(traceId);
     this.#id(2, spanId);
     if (parent) this.#id(4, parent.spanId);
     this.#pair(6 << 3, span.kind + 1);
@@ -118,6 +131,22 @@ export class SpanEncoder {
     return length >= SPAN_BYTES.min;
   }
 
+  /** Writes the name and attributes. Most spans repeat an earlier one's exactly, and take one copy. */
+  #describe({ name, attributes }: ReadableSpan, limit: number): boolean {
+    const named = this.#name(name);
+    for (const { pairs, bytes } of named.repeats) if (hasPairs(attributes, pairs)) return this.#append(bytes, limit);
+    const start = this.#at;
+    if (!this.#append(named.bytes, limit)) return false;
+    for (const key in attributes) if (!this.#append(this.#attribute(key)(attributes[key]), limit)) return false;
+    if (named.repeats.length < MAX_REPEATS) {
+      named.repeats.push({
+        pairs: Object.entries(attributes).flat(),
+        bytes: Buffer.from(this.#buffer.subarray(start, this.#at)),
+      });
+    }
+    return true;
+  }
+
   #append(bytes: Buffer | undefined, limit: number): boolean {
     if (!bytes || this.#at + bytes.length > limit) return false;
     this.#buffer.set(bytes, this.#at);
@@ -130,11 +159,23 @@ export class SpanEncoder {
     this.#buffer[this.#at++] = second;
   }
 
+  /** A call's spans end one after another. */
+  #traceId(hex: string): void {
+    const last = this.#lastTrace;
+    if (hex !== last.hex) {
+      last.hex = hex;
+      last.bytes.write(hex, 2, 'hex');
+    }
+    this.#append(last.bytes, Infinity);
+  }
+
   #id(number: number, hex: string): void {
     this.#pair((number << 3) | 2, hex.length / 2);
     const buffer = this.#buffer;
+    let at = this.#at;
     for (let index = 0; index < hex.length; index += 2)
-      buffer[this.#at++] = (digit(hex.charCodeAt(index)) << 4) | digit(hex.charCodeAt(index + 1));
+      buffer[at++] = (digit(hex.charCodeAt(index)) << 4) | digit(hex.charCodeAt(index + 1));
+    this.#at = at;
   }
 
   /** Nanoseconds need 64 bits. The low half is exact by `imul`, and the high half by rounding. */

@@ -22,12 +22,15 @@ const shared = {
 };
 const span = fc
   .record({
-    name: fc.string({ minLength: 1 }),
+    name: fc.oneof(fc.constant('repeated'), fc.string({ minLength: 1 })),
     kind: fc.nat(4),
     startTime: time,
     endTime: time,
     status: fc.record({ code: fc.nat(2) }),
-    attributes: fc.dictionary(fc.constantFrom('a', 'b', 'c', 'é'), value),
+    attributes: fc.oneof(
+      fc.dictionary(fc.constantFrom('a', 'b', 'c', 'é'), value),
+      fc.dictionary(fc.constantFrom('a', 'b'), fc.boolean()),
+    ),
     parentSpanContext: fc.option(ids, { nil: undefined }),
     links: fc.oneof(
       { weight: 9, arbitrary: fc.constant([]) },
