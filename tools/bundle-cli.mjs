@@ -12,11 +12,28 @@ const fullZodStaysOut = {
   setup: (bundler) => bundler.onResolve({ filter: /^zod$/ }, ({ path }) => ({ path, external: true })),
 };
 
+// Split together with the other commands, the proxy's code would be cut into twice as many files.
+const proxyStaysApart = {
+  name: 'proxy-stays-apart',
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /\/run-proxy\.js$/ }, () => ({ path: './run-proxy.js', external: true })),
+};
+
 export async function bundleCli() {
-  const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
   rmSync('dist/cli/chunks', { recursive: true, force: true });
+  const inputs = await Promise.all([
+    bundle({ main: 'src/cli/main.ts' }, [proxyStaysApart]),
+    bundle({ 'chunks/run-proxy': 'src/cli/run-proxy.ts' }, []),
+  ]);
+  chmodSync('dist/cli/main.js', 0o755);
+  writeFileSync('dist/cli/chunks/LICENSES.txt', licensesOf(inputs.flat()));
+}
+
+/** Returns the files that went in. */
+async function bundle(entryPoints, plugins) {
+  const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
   const { metafile } = await build({
-    entryPoints: ['src/cli/main.ts'],
+    entryPoints,
     outdir: 'dist/cli',
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
@@ -29,7 +46,7 @@ export async function bundleCli() {
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },
-    plugins: [fullZodStaysOut],
+    plugins: [fullZodStaysOut, ...plugins],
     // The package's index also loads its file-based configuration, a third of the whole SDK, which we do not use.
     alias: { '@opentelemetry/sdk-node': './node_modules/@opentelemetry/sdk-node/build/src/sdk.js' },
     minifySyntax: true,
@@ -38,8 +55,7 @@ export async function bundleCli() {
     metafile: true,
     logLevel: 'warning',
   });
-  chmodSync('dist/cli/main.js', 0o755);
-  writeFileSync('dist/cli/chunks/LICENSES.txt', licensesOf(Object.keys(metafile.inputs)));
+  return Object.keys(metafile.inputs);
 }
 
 function licensesOf(inputs) {
