@@ -94,7 +94,7 @@ export interface ReportEntry extends Trial, Judgement {
   version: string | null;
   configHash: string;
   type: InterceptorType;
-  /** In the service's latest policy; `retired` if that no longer has this version and config. */
+  /** In the service's policy; `retired` if no policy in force has this version and config. */
   mode: 'audit' | 'canary' | 'active' | 'retired';
   enforcePercent: number | null;
   /** The config line that enforces it. Null if it is enforced already, or retired. */
@@ -113,7 +113,7 @@ export interface ReportEntry extends Trial, Judgement {
 }
 
 export interface Report {
-  /** The least favourable of the interceptors' verdicts; `not_enough_evidence` if there is none. */
+  /** The least favourable verdict of those on trial, else of those promoted; `not_enough_evidence` if there is none. */
   verdict: Verdict;
   thresholds: Thresholds;
   /** When the first and last operations began. */

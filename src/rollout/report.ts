@@ -1,13 +1,15 @@
 import type { AuditEvent } from '../audit/events.js';
 import { ConfigError } from '../protocol/errors.js';
 import { compareText } from './breakdown.js';
-import { formatCount, plural } from './format.js';
+import { formatCount, plural, printable } from './format.js';
 import { isCrossing, isDecision, OperationJoiner, type OperationEvents } from './operations.js';
 import type { Report, ReportEntry, Thresholds } from './report-types.js';
 import { ServiceEvidence } from './service-evidence.js';
-import { VERDICTS } from './verdict.js';
+import { decidingEntries, VERDICTS } from './verdict.js';
 
 const MAX_ENTRIES = 5000;
+/** What is still on trial is listed first. */
+const STAGES = { audit: 0, canary: 0, active: 1, retired: 2 };
 
 export interface ReportOptions {
   thresholds: Thresholds;
@@ -33,24 +35,25 @@ export class ReportBuilder {
   add(event: AuditEvent): void {
     if (isCrossing(event)) {
       // A client lists tools once and then calls them for days, so a listing counts however old it is.
-      if (isDecision(event) && event.data.tools) this.serviceOf(event).addTools(event.data.tools);
+      if (isDecision(event) && event.data.tools)
+        this.serviceOf(event).addTools(event.data.tools, event.data.toolsOmitted);
       this.joiner.add(event);
     } else if (event.type === 'sightline.policy.v1') {
-      const service = this.serviceOf(event);
-      service.addPolicy(event);
-      service.inPeriod ||= Date.parse(event.time) >= this.since;
+      this.serviceOf(event).inPeriod ||= Date.parse(event.time) >= this.since;
     } else if (event.type === 'sightline.stream.v1' && event.data.kind === 'loss') {
       if (Date.parse(event.data.until) >= this.since) this.lost += event.data.count;
     }
+    this.services.get(event.service)?.policies.add(event);
   }
 
   finish(): Report {
     this.joiner.flush();
     const { thresholds } = this.options;
     const interceptors = [...this.services.values()].flatMap((service) => service.entries(thresholds)).sort(byUrgency);
+    const deciding = decidingEntries(interceptors);
     const timeOf = (time: number): string | null => (this.operations > 0 ? new Date(time).toISOString() : null);
     return {
-      verdict: VERDICTS.find((each) => interceptors.some(({ verdict }) => verdict === each)) ?? 'not_enough_evidence',
+      verdict: VERDICTS.find((each) => deciding.some(({ verdict }) => verdict === each)) ?? 'not_enough_evidence',
       thresholds,
       from: timeOf(this.first),
       to: timeOf(this.last),
@@ -104,12 +107,18 @@ export class ReportBuilder {
         `${plural(this.joiner.evicted, 'call')} stayed open too long to wait for. Any that was answered later counts twice.`,
       );
     }
+    for (const { service, inPeriod, hasMoreTools } of this.services.values()) {
+      if (!inPeriod || !hasMoreTools) continue;
+      warnings.push(
+        `${printable(service, 60)} lists more tools than are kept: more may be unseen than are named here.`,
+      );
+    }
     return warnings;
   }
 }
 
 function byUrgency(a: ReportEntry, b: ReportEntry): number {
   const rank = ({ verdict, mode }: ReportEntry): number =>
-    verdict === null ? 2 * VERDICTS.length : VERDICTS.indexOf(verdict) + (mode === 'retired' ? VERDICTS.length : 0);
+    verdict === null ? 3 * VERDICTS.length : VERDICTS.indexOf(verdict) + STAGES[mode] * VERDICTS.length;
   return rank(a) - rank(b) || compareText(a.service, b.service) || compareText(a.name, b.name);
 }

@@ -1,34 +1,34 @@
-import type { AuditStep, PolicyEntry, PolicyEvent } from '../audit/events.js';
+import type { AuditStep, PolicyEntry } from '../audit/events.js';
 import { hooksEvent } from '../protocol/hooks.js';
 import { PHASES } from '../protocol/interceptor.js';
 import { compareText } from './breakdown.js';
 import { Evidence, MAX_TOOL_NAMES, type Identity } from './evidence.js';
 import type { Call } from './examples.js';
 import { missingSteps } from './operations.js';
+import { PoliciesInForce } from './policies-in-force.js';
 import type { ReportEntry, Thresholds } from './report-types.js';
 import { judge } from './verdict.js';
 
-/** All that the log says about one service: its interceptors, its upstream's tools and its latest policy. */
+/** All that the log says about one service: its interceptors, its upstream's tools and its policies. */
 export class ServiceEvidence {
   /** Something happened within the period of the report. */
   inPeriod = false;
+  /** The upstream lists more tools than the log, or this report, keeps. */
+  hasMoreTools = false;
+  readonly policies = new PoliciesInForce();
   private readonly byConfigHash = new Map<string, Evidence[]>();
   private toolsListed?: Set<string>;
-  private policy?: PolicyEvent;
 
   /** `onNewEntry` may throw, to bound their number. */
   constructor(
-    private readonly service: string,
+    readonly service: string,
     private readonly onNewEntry: () => void,
   ) {}
 
-  addPolicy(event: PolicyEvent): void {
-    if (!this.policy || event.time >= this.policy.time) this.policy = event;
-  }
-
-  addTools(tools: readonly string[]): void {
+  addTools(tools: readonly string[], omitted = 0): void {
     this.toolsListed ??= new Set();
     for (const tool of tools) if (this.toolsListed.size < MAX_TOOL_NAMES) this.toolsListed.add(tool);
+    this.hasMoreTools ||= omitted > 0 || this.toolsListed.size >= MAX_TOOL_NAMES;
   }
 
   addCall(call: Call): void {
@@ -44,15 +44,18 @@ export class ServiceEvidence {
     for (const { evidence, steps, missing } of parts) evidence.add(call, steps, missing);
   }
 
-  /** An interceptor in the latest policy has an entry even if no call reached it. */
+  /** An interceptor in a policy in force has an entry even if no call reached it. */
   entries(thresholds: Thresholds): ReportEntry[] {
     if (!this.inPeriod) return [];
-    const current = new Map(this.policy?.data.interceptors.map((entry) => [this.evidenceOf(entry), entry]));
+    const policies = this.policies.list().map(({ data }) => data);
+    const listed = policies.flatMap(({ interceptors }) => interceptors);
+    const current = new Map(listed.map((entry) => [this.evidenceOf(entry), entry]));
+    const isWhole = policies.length > 0 && !policies.some(({ truncated }) => truncated);
     return [...this.byConfigHash.values()].flat().map((evidence) => {
       const { interceptor, version, configHash, type } = evidence.identity;
       const { trial, active, details } = evidence.summary();
       const policy = current.get(evidence);
-      const mode = policy ? modeOf(policy) : this.modeOutsidePolicy(evidence, active.evaluated);
+      const mode = policy ? modeOf(policy) : isWhole ? 'retired' : modeFromRuns(evidence, active.evaluated);
       const onTrial = evidence.audited || mode === 'audit';
       return {
         service: this.service,
@@ -77,11 +80,6 @@ export class ServiceEvidence {
     return this.toolsListed ? [...this.toolsListed].filter((tool) => !toolsSeen.has(tool)).sort(compareText) : null;
   }
 
-  private modeOutsidePolicy({ audited }: Evidence, enforcedCalls: number): ReportEntry['mode'] {
-    if (this.policy && !this.policy.data.truncated) return 'retired';
-    return audited && enforcedCalls === 0 ? 'audit' : 'active';
-  }
-
   private evidenceOf({ interceptor, version, configHash, type }: Identity): Evidence {
     const candidates = this.byConfigHash.get(configHash) ?? [];
     for (const each of candidates) {
@@ -92,6 +90,10 @@ export class ServiceEvidence {
     this.byConfigHash.set(configHash, [...candidates, evidence]);
     return evidence;
   }
+}
+
+function modeFromRuns({ audited }: Evidence, enforcedCalls: number): ReportEntry['mode'] {
+  return audited && enforcedCalls === 0 ? 'audit' : 'active';
 }
 
 function modeOf({ mode, enforcePercent = 100 }: PolicyEntry): ReportEntry['mode'] {

@@ -1,5 +1,5 @@
 import { formatCount, formatDuration, formatLimit, formatPercent, plural } from './format.js';
-import type { Judgement, Thresholds, Trial, Verdict } from './report-types.js';
+import type { Judgement, ReportEntry, Thresholds, Trial, Verdict } from './report-types.js';
 import { smallestCount, wilson } from './statistics.js';
 
 export const DEFAULT_THRESHOLDS: Thresholds = { maxBlockRate: 0.01, maxChangeRate: 0, maxP99Ms: null };
@@ -9,6 +9,16 @@ export const VERDICTS: readonly Verdict[] = ['not_ready', 'not_enough_evidence',
 
 /** From this share of unrecorded runs on, those that were recorded may not speak for the rest. */
 const MAX_UNRECORDED = 0.05;
+
+/**
+ * The entries behind the overall verdict: those on trial or, if there is none, those that were promoted. No call can
+ * change the verdict of a config that was replaced or promoted, so it must not hold up a later trial.
+ */
+export function decidingEntries(entries: readonly ReportEntry[]): ReportEntry[] {
+  const judged = entries.filter(({ verdict, mode }) => verdict !== null && mode !== 'retired');
+  const onTrial = judged.filter(({ mode }) => mode !== 'active');
+  return onTrial.length > 0 ? onTrial : judged;
+}
 
 /** The first verdict that has a reason applies. Reasons for later ones are given too: they are what comes next. */
 export function judge(trial: Trial, thresholds: Thresholds): Judgement {

@@ -11,6 +11,7 @@ import {
 } from './format.js';
 import type { Example, Report, ReportEntry, Verdict } from './report-types.js';
 import type { Percentiles } from './statistics.js';
+import { decidingEntries } from './verdict.js';
 
 export const VERDICT_LABELS: Readonly<Record<Verdict, string>> = {
   not_ready: 'Not ready',
@@ -36,7 +37,7 @@ export function enforcedEntries({ interceptors }: Report): ReportEntry[] {
 }
 
 export function headline(report: Report): string {
-  const judged = judgedEntries(report);
+  const judged = decidingEntries(report.interceptors);
   if (judged.length === 0) return 'Not enough evidence';
   const ready = judged.filter(({ verdict }) => verdict === 'ready').length;
   const verb = ready === 1 || judged.length === 1 ? 'is' : 'are';
@@ -97,7 +98,7 @@ export function nextStep({ mode, verdict, promote, enforcePercent, name }: Repor
   text: string;
   line?: string;
 } {
-  if (mode === 'retired') return { text: 'The latest policy no longer has this config. Use --since to leave it out.' };
+  if (mode === 'retired') return { text: 'This config is no longer in force, so --check leaves it out.' };
   if (promote === null) return { text: 'It is enforced now.' };
   const state = mode === 'canary' ? `It is enforced for ${Number(enforcePercent)}% of callers. ` : '';
   const lead =

@@ -69,6 +69,48 @@ describe('the verdict', () => {
   });
 });
 
+describe('the overall verdict, after a change of config,', () => {
+  const [OLD, NEW] = [{ configHash: 'old' }, { configHash: 'new' }];
+  const at = (seconds) => START + seconds * 1000;
+  const from = (source, events) => events.map((event) => ({ ...event, source }));
+  const run = (seconds, count, result, extra) =>
+    times(count, () => call({ time: at(seconds), request: [step('guard', result, extra)] }));
+  const started = (seconds, extra) => policy([step('guard', 'pass', extra)], { time: at(seconds) });
+  const before = from('a', [started(0, OLD), ...run(1, 10, 'deny', OLD)]);
+  const after = from('b', [started(10, NEW), ...run(11, 381, 'pass', NEW)]);
+
+  it('leaves out the config that was replaced', () => {
+    const result = report([...before, ...after]);
+    expect(result).toMatchObject({
+      verdict: 'ready',
+      interceptors: [{ verdict: 'ready' }, { verdict: 'not_ready', mode: 'retired' }],
+    });
+    expect(renderReport(result, colors.createColors(false))).toContain('1 of 1 interceptor is ready');
+  });
+
+  it('is not ready on the word of a config that was replaced', () => {
+    expect(report([...after, policy([], { time: at(20) })]).verdict).toBe('not_enough_evidence');
+  });
+
+  it('leaves out a promoted interceptor once another is on trial', () => {
+    const promoted = step('redactor', 'change', { mode: 'active' });
+    const first = [...times(400, () => call({ request: [step('redactor', 'change')] })), policy([promoted])];
+    expect(report(first).verdict).toBe('review_changes');
+    expect(report([...first, policy([promoted, step('guard')]), ...calls(381)]).verdict).toBe('ready');
+  });
+
+  it('counts a config that another process is running, until that closes or falls silent', () => {
+    const repeat = started(12, OLD);
+    repeat.data.reason = 'segment';
+    const both = [...before, ...from('a', [repeat]), ...after];
+    const closed = { type: 'sightline.stream.v1', service: 'files', time: repeat.time, data: { kind: 'closed' } };
+    expect(report(both).interceptors.map(({ mode }) => mode)).toEqual(['audit', 'audit']);
+    expect(report(both).verdict).toBe('not_ready');
+    expect(report([...both, ...from('a', [closed])]).verdict).toBe('ready');
+    expect(report([...both, ...from('b', run(200, 1, 'pass', NEW))]).verdict).toBe('ready');
+  });
+});
+
 describe('counting', () => {
   it('agrees with a direct count of any interleaved traffic', () => {
     const result = fc.constantFrom('pass', 'deny', 'change', 'failClosed', 'failOpen', 'shed', 'halted');
@@ -164,6 +206,11 @@ describe('counting', () => {
       { evaluated: 1, missing: 0, unseenTools: ['add'] },
     ]);
     expect(entry(calls(1)).unseenTools).toBeNull();
+  });
+
+  it('warns when the list of tools was cut', () => {
+    const { warnings } = report(call({ method: 'tools/list', tools: ['echo'], toolsOmitted: 1 }));
+    expect(warnings).toEqual([expect.stringContaining('files lists more tools')]);
   });
 
   it('warns of events that the log lost', () => {
