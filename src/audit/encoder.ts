@@ -169,7 +169,8 @@ export class Encoder {
     let subject = event;
     let name = '';
     if (operation.name !== undefined) {
-      if (!operation.method.startsWith('resources/')) {
+      // Any other name may be a URI, as for a resource that `subscriptions/listen` asks about.
+      if (operation.method === 'tools/call' || operation.method === 'prompts/get') {
         const tool = innerName(operation.name);
         subject = `${event} ${tool}`;
         name = `,"name":"${tool}"`;

@@ -81,6 +81,14 @@ describe('capture', () => {
     expect(text).not.toContain('merger');
   });
 
+  it.each(['subscriptions/listen', 'custom/read'])('treats the name in %s as a URI', async (method) => {
+    const name = 'file:///merger.txt';
+    const subscribe = (audit) => audit.decision(decision({ crossing: crossing({ method, name }) }));
+    expect((await logged({ capture: 'minimal' }, subscribe)).text).not.toContain('merger');
+    const { events } = await logged({}, subscribe);
+    expect(ofKind(events, 'decision')).toMatchObject([{ subject: method, data: { operation: { name } } }]);
+  });
+
   it('findings has them, less what they echo, and no values', async () => {
     const { data, text } = await logged({}, write);
     expect(data.operation.name).toBe(payload.uri);
