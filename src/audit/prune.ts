@@ -93,21 +93,24 @@ function* prunedRecordsIn(content: Buffer): Iterable<PrunedData> {
   }
 }
 
-/** What must be on record before `chosen` goes: their own ends, and the records in them that others still rely on. */
+/**
+ * What must be on record before `chosen` goes: the records in them that others still rely on, and the end of each,
+ * because a crash or a reader may come between any two removals.
+ */
 function recordsFor(survey: Survey, chosen: readonly Segment[]): PrunedData[] {
   const starts = new Map(survey.streams.map(({ base, segments }) => [sourceOf(base), segments[0]]));
-  const ends = new Map<string, PrunedData>();
+  const ends: PrunedData[] = [];
   const carried = new Map<string, PrunedData>();
   for (const { stream, first } of chosen) {
     const content = unlessMissing(() => readFileSync(segmentPath(stream.base, first)));
     if (content === undefined) continue;
     const end = lastEventOf(content);
-    if (end?.source === sourceOf(stream.base)) ends.set(end.source, end);
+    if (end?.source === sourceOf(stream.base)) ends.push(end);
     for (const record of prunedRecordsIn(content)) {
       if (starts.get(record.source) === Number(record.sequence) + 1) carried.set(record.source, record);
     }
   }
-  return [...new Map([...carried, ...ends]).values()];
+  return [...carried.values(), ...ends];
 }
 
 function removeSideFiles({ base, owed, shipped }: StreamFiles): void {

@@ -153,6 +153,18 @@ describe('pruning', () => {
     expect((await verifyEvents({ dir })).failures).toEqual([]);
   });
 
+  it('leaves a log that verifies if it stops between two removals', async () => {
+    const { dir } = await writeStream(60, { maxSize: 128 * KIB });
+    const before = segmentsOf(dir).map((path) => ({ path, bytes: readFileSync(path) }));
+    await writeStream(0, { dir, maxSize: 32 * KIB });
+    const removed = before.filter(({ path }) => !segmentsOf(dir).includes(path));
+    expect(removed.length).toBeGreaterThan(1);
+    for (const { path, bytes } of removed.toReversed()) {
+      writeFileSync(path, bytes);
+      expect((await verifyEvents({ dir })).failures).toEqual([]);
+    }
+  });
+
   it('explains a stream in the saved heads that has gone whole', async () => {
     const [dir, maxSize] = [scratch(), 128 * KIB];
     const { source } = await writeStream(3, { dir, maxSize });
