@@ -118,7 +118,26 @@ describe('verification fails, by position, on', () => {
     expect((await verify([...lines.slice(0, 5), twoFaced])).failures).toMatchObject([{ kind: 'edited', sequence: 4 }]);
   });
 
+  it("an edit to one service's stream, behind a first event that names another service", async () => {
+    const honest = linesOf((await writeStream(1, { signingKey: trusted.signingKey })).dir);
+    const disguised = lines.with(0, lines[0].replace('"service":"sightline"', '"service":"other"'));
+    const { failures } = await verify([...honest, ...disguised.with(4, edit(lines[4]))], {
+      keys,
+      service: 'sightline',
+    });
+    expect(failures).toContainEqual(expect.objectContaining({ kind: 'edited', source, sequence: 5 }));
+  });
+
+  it("another service's event that also claims this service", async () => {
+    const other = linesOf((await writeStream(1, { service: 'other' })).dir).slice(0, 4);
+    const twoFaced = other.with(3, other[3].replace(',"data":', ',"service":"sightline","data":'));
+    const { failures } = await verify([...lines, ...twoFaced], { service: 'sightline' });
+    expect(failures).toMatchObject([{ kind: 'edited', sequence: 4 }]);
+  });
+
   it('nothing to verify', async () => {
+    expect(kindsIn((await verify('{')).failures)).toEqual(['empty']);
+    expect(kindsIn((await verify(`${lines.join('\n')}\n{`, { service: 'misspelt' })).failures)).toEqual(['empty']);
     expect(kindsIn((await verify('')).failures)).toEqual(['empty']);
     expect(kindsIn((await verify(lines, { service: 'misspelt' })).failures)).toEqual(['empty']);
   });
@@ -162,7 +181,13 @@ describe('verification passes, with a note, on', () => {
       truncateSync(segment, length);
       const whole = bytes.subarray(0, length + 1).filter((byte) => byte === 0x0a).length;
       const [result, events] = await Promise.all([verifyEvents({ dir }, { keys }), collect(readEvents({ dir }))]);
-      expect([length, result.failures, result.events, events.length]).toEqual([length, [], whole, whole]);
+      const failures = whole > 0 ? [] : ['empty'];
+      expect([length, kindsIn(result.failures), result.events, events.length]).toEqual([
+        length,
+        failures,
+        whole,
+        whole,
+      ]);
     }
   }, 120_000);
 

@@ -189,6 +189,13 @@ describe('audit verify', () => {
     expect([code, stdout, existsSync(heads)]).toEqual([1, expect.stringContaining('FAIL bad signature'), false]);
   });
 
+  it('prints JSON that cannot steer a terminal', async () => {
+    const service = 'mail\u202e';
+    const { stdout } = await audit('verify', '--json', '--dir', (await writeStream(0, { service })).dir);
+    expect(stdout).not.toContain(service);
+    expect(JSON.parse(stdout).streams).toMatchObject([{ service }]);
+  });
+
   it('catches a removed stream with saved heads, and keeps those heads', async () => {
     const { dir, source } = await writeStream(1);
     const [removed] = segmentsOf(dir);

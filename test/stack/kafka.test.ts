@@ -223,6 +223,10 @@ describe('reading a topic', () => {
         { kind: 'retention', source: old.source },
       ],
     });
+    // Had this head been at an offset that Kafka still keeps, retention would not explain its absence.
+    const head = heads.find(({ source }) => source === recent.source);
+    const beyond = [{ ...head, sequence: 2, kafka: { ...head.kafka, offset: 10 } }];
+    expect((await verifyEvents({ kafka }, { heads: beyond })).failures).toMatchObject([{ kind: 'gap', sequence: 1 }]);
     const remade = newTopic();
     await shipStream(1, { kafka: remade });
     expect(kindsIn((await verifyEvents({ kafka: remade }, { heads })).failures)).toEqual([

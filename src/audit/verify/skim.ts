@@ -6,8 +6,8 @@ const ATTRIBUTES = new RegExp(
     ',"id":"(0{5}(?!0{15})\\d{15})","sequence":"\\3","prevhash":"([\\da-f]{64})"' +
     ',"time":"([\\w:.-]+)","service":"([\\w .:/@-]*)",',
 );
-/** A second `source` or `sequence`, however spelt, would give the event another place in a consumer's eyes. */
-const ANOTHER_PLACE = /"source"|"sequence"|\\u/g;
+/** A second `source`, `sequence` or `service`, however spelt, would give the event another place in a consumer's eyes. */
+const ANOTHER_PLACE = /"s(?:ource"|equence"|ervice"\s*:)|\\u/g;
 const NO_DATA = Object.freeze({});
 
 /**

@@ -25,6 +25,8 @@ class Verifier implements Place {
   private readonly notes = new ObservationList<NoteKind>();
   private readonly streams = new Map<string, StreamCheck>();
   private readonly saved: Map<string, Head>;
+  /** The streams with any event of the service asked about. The first one's word is not enough: it may be edited. */
+  private readonly ofService = new Set<string>();
   /** By stream: the hash at each position up to which it was pruned. */
   private readonly pruned = new Map<string, Map<number, string>>();
   private readonly repeats = new Repeats();
@@ -71,7 +73,7 @@ class Verifier implements Place {
     for (const head of this.saved.values()) if (!this.streams.has(head.source)) this.settleAbsent(head);
     const streams = [...this.streams.values()].filter(({ source }) => this.isWanted(source));
     const { failures, notes } = this;
-    if (streams.length + failures.listed.length + notes.listed.length === 0) {
+    if (streams.length + failures.listed.length === 0 && notes.listed.every(({ kind }) => kind === 'torn_line')) {
       failures.add({ kind: 'empty', message: 'there are no events to verify' });
     }
     const otherHeads = [...this.saved.values()].filter(({ source }) => !this.isWanted(source));
@@ -92,7 +94,7 @@ class Verifier implements Place {
   private isWanted(source: string | undefined): boolean {
     const { service } = this.options;
     if (service === undefined || source === undefined) return true;
-    return this.saved.get(source)?.service === service || this.streams.get(source)?.service === service;
+    return this.saved.get(source)?.service === service || this.ofService.has(source);
   }
 
   private addEvent(event: StoredEvent, hash: string): void {
@@ -105,6 +107,7 @@ class Verifier implements Place {
       stream = new StreamCheck(name, service, this.batch.partition, this.saved.get(source), this.context);
       this.streams.set(name, stream);
     }
+    if (event.service === this.options.service) this.ofService.add(stream.source);
     if (!stream.has(sequence)) {
       this.repeats.addOriginal(hash);
       stream.add(event, sequence, hash, this);
@@ -160,7 +163,9 @@ class Verifier implements Place {
     const firstOffset = partition === undefined ? 0 : (this.topic?.firstOffsets.get(partition) ?? 0);
     // Pruning takes the start of a stream. Only a folder can lose a segment while we are part of the way through.
     const mayBePruned = gap.hash !== undefined && (atStart || 'dir' in this.source);
-    if (atStart && firstOffset > 0) {
+    const saved = this.saved.get(source);
+    const lostHead = saved !== undefined && saved.sequence <= gap.to && this.shouldBeKept(saved);
+    if (atStart && firstOffset > 0 && !lostHead) {
       const message = `Kafka no longer keeps partition ${partition} before offset ${firstOffset}`;
       this.context.note({ kind: 'retention', ...range, message });
     } else if (mayBePruned && this.pruned.get(source)?.get(gap.to) === gap.hash) {
@@ -168,6 +173,12 @@ class Verifier implements Place {
     } else {
       stream.failGap(gap);
     }
+  }
+
+  /** Retention has not reached the offset at which this head was. */
+  private shouldBeKept({ kafka }: Head): boolean {
+    if (kafka === undefined || kafka.topic !== this.topic?.topic) return false;
+    return kafka.offset >= (this.topic.firstOffsets.get(kafka.partition) ?? 0);
   }
 
   private settleAbsent({ source, sequence, kafka }: Head): void {

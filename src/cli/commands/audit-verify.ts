@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { readPem } from '../../audit/keys.js';
+import { printable } from '../../audit/printable.js';
 import { describeVerification } from '../../audit/verify/describe.js';
 import { readHeads, writeHeads } from '../../audit/verify/heads.js';
 import { isPublicKey } from '../../audit/verify/signatures.js';
@@ -25,7 +26,9 @@ async function verify(flags: VerifyFlags): Promise<void> {
   const keys = flags.key?.map(readKey);
   const saved = flags.heads === undefined ? undefined : readHeads(flags.heads);
   const result = await verifyEvents(source, { ...options, keys, heads: saved }).finally(finish);
-  process.stdout.write(flags.json ? `${JSON.stringify(result, null, 2)}\n` : describeVerification(result));
+  process.stdout.write(
+    flags.json ? `${JSON.stringify(result, null, 2).replace(/[^\n]+/g, printable)}\n` : describeVerification(result),
+  );
   if (!result.ok) process.exitCode = 1;
   if (flags.saveHeads === undefined) return;
   // New heads would replace the evidence of any other failure. A recorded loss is part of the log for good.
