@@ -11,8 +11,8 @@ import { startKafka } from '../stack/services/kafka.mjs';
 
 const SLICE_MS = 5000;
 const IDLE_SLICES = 6;
-const ROUNDS = 4;
-const CALLS_A_ROUND = 20_000;
+const ROUNDS = 8;
+const CALLS_A_ROUND = 25_000;
 const CLI = 'dist/cli/main.js';
 const home = mkdtempSync(join(tmpdir(), 'sightline-bench-'));
 process.env.XDG_CONFIG_HOME = home;
@@ -23,13 +23,31 @@ const cpuMs = (pid) =>
   readdirSync(`/proc/${pid}/task`)
     .map((task) => parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8')) / 1e6)
     .reduce((sum, ms) => sum + ms);
-const residentMb = (pid) => Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024);
 const logMb = () =>
   Math.round(readdirSync(dir).reduce((sum, name) => sum + statSync(join(dir, name)).size, 0) / 2 ** 20);
 
+// Loaded into the proxy. What is live after a full collection shows a leak; RSS also shows V8 sizing its heap.
+const PROBE = `process.on('SIGUSR2', () => {
+  const { rss } = process.memoryUsage();
+  gc();
+  setImmediate(() => {
+    gc();
+    const { heapUsed, external } = process.memoryUsage();
+    process.send({ rss, live: heapUsed + external });
+  });
+});
+process.channel.unref();`;
+
+async function memoryMb(child) {
+  child.kill('SIGUSR2');
+  const [{ rss, live }] = await once(child, 'message');
+  return { rss: rss / 2 ** 20, live: live / 2 ** 20 };
+}
+
 function startProxy() {
-  const args = [CLI, 'proxy', '--config', config, '--', process.execPath, 'test/support/puppet-server.mjs'];
-  const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'ignore'] });
+  const probe = ['--expose-gc', '--import', `data:text/javascript,${encodeURIComponent(PROBE)}`];
+  const args = [...probe, CLI, 'proxy', '--config', config, '--', process.execPath, 'test/support/puppet-server.mjs'];
+  const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'ignore', 'ipc'] });
   const answers = createInterface({ input: child.stdout });
   let id = 0;
   // The test server remembers every request except those for this tool, whose answer is then small and constant.
@@ -74,9 +92,12 @@ try {
   const samples = [];
   for (let round = 0; round < ROUNDS; round++) {
     await call(CALLS_A_ROUND);
-    samples.push(`${residentMb(child.pid)} MB at ${logMb()} MB`);
+    samples.push({ backlog: logMb(), ...(await memoryMb(child)) });
   }
-  console.log(`memory as the backlog grows in an outage: ${samples.join(', ')} (target: flat)`);
+  const row = (key, digits) => samples.map((sample) => sample[key].toFixed(digits).padStart(6)).join('');
+  console.log(`in an outage, backlog on disk, MB: ${row('backlog', 0)}`);
+  console.log(`      live after a collection, MB: ${row('live', 1)} (target: flat)`);
+  console.log(`           resident before it, MB: ${row('rss', 0)} (target: flat)`);
   child.stdin.end();
   await once(child, 'exit');
 
