@@ -1,14 +1,14 @@
 // The rooms of src/ and what each may import. cli/ may import all of them.
 const rooms = {
   protocol: [],
-  wire: [],
+  wire: ['protocol'],
   child: ['protocol'],
   detect: [],
   chain: ['protocol'],
   policies: ['protocol', 'detect'],
   config: ['protocol'],
   http: ['protocol', 'wire'],
-  server: ['protocol', 'wire', 'http'],
+  server: ['protocol', 'wire', 'http', 'telemetry'],
   remote: ['protocol', 'wire', 'child'],
   telemetry: ['protocol', 'chain'],
   audit: ['protocol', 'chain', 'detect'],

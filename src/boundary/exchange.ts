@@ -2,8 +2,8 @@ import type { Call, Caller } from '../chain/crossing.js';
 import type { OperationEnd, UpstreamScope } from '../chain/observer.js';
 import type { Operation, TraceCarrier } from '../protocol/interceptor.js';
 import { member, stringMember } from '../protocol/json.js';
+import { modernRevisionOf } from '../protocol/mcp.js';
 import { idTextOf, type Message, type RequestId, type RequestMessage } from '../wire/message.js';
-import { modernRevisionOf } from './revision.js';
 import type { Side } from './side.js';
 
 export type { Caller };

@@ -1,8 +1,8 @@
 // From revision 2026-07-28, HTTP headers repeat parts of the body. They must agree with it on the way in, and follow
 // it after a mutation: a stale header would carry the unredacted value upstream.
 import { isObject, member, stringMember } from '../protocol/json.js';
+import { modernRevisionOf } from '../protocol/mcp.js';
 import type { RequestMessage } from '../wire/message.js';
-import { modernRevisionOf } from './revision.js';
 import type { ToolCatalog } from './tool-catalog.js';
 
 /** By lower-case name. */

@@ -11,7 +11,7 @@ import { Policy } from './policy.js';
 import type { AuditSink, PolicyRecord, RefusalRecord, ReplyRecord } from './records.js';
 import { Shadows } from './shadows.js';
 
-const SHADOW_GRACE_MS = 5000;
+export const SHADOW_GRACE_MS = 5000;
 const REVISIONS_REMEMBERED = 16;
 
 export interface EngineOptions extends PolicyOptions {

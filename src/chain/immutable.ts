@@ -1,9 +1,9 @@
 import { InterceptorFailure } from '../protocol/errors.js';
 import { frozenJson, isObject, member, type JsonObject } from '../protocol/json.js';
+import { RESERVED_META } from '../protocol/mcp.js';
 import type { Crossing } from './crossing.js';
 
 const PROTOCOL_KEYS = ['requestState', 'taskId', 'resultType', 'progressToken'];
-const RESERVED_META = /^(?:progressToken$|traceparent$|tracestate$|baggage$|[^./]+\.(?:modelcontextprotocol|mcp)[./])/;
 const MCP_EVENT =
   /^(?:tools|prompts|resources|sampling|elicitation|roots|tasks|notifications|completion|logging|subscriptions|server)\/|^(?:initialize|ping)$/;
 

@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
+import { LONGEST_TIMER_MS } from '../protocol/clock.js';
 import { checkConfig, typedBySchema } from '../protocol/config-schema.js';
 import { checkHooks, checkInterceptor, checkPolicyFields } from '../protocol/descriptor.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import { findWidening } from '../protocol/hooks.js';
 import type { Hook, Interceptor, InterceptorConfig, Mode, PriorityHint } from '../protocol/interceptor.js';
-import { frozenJson, isObject } from '../protocol/json.js';
+import { frozenJson, sortedJson } from '../protocol/json.js';
 import type { EntryPolicy } from './entry.js';
 import type { StepSubject } from './records.js';
 
 export const DEFAULT_STEP_TIMEOUT_MS = 5000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** One interceptor in a chain, with its overrides applied. */
 export interface Link {
@@ -104,14 +104,12 @@ function checkEntry({ as, overrides = {}, enforcePercent, shadow = {} }: EntryPo
 }
 
 export function checkTimeout(timeoutMs: number | undefined): void {
-  if (timeoutMs === undefined || (typeof timeoutMs === 'number' && timeoutMs > 0 && timeoutMs <= MAX_TIMER_MS)) return;
+  if (timeoutMs === undefined || (typeof timeoutMs === 'number' && timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS))
+    return;
   throw new ConfigError('must be a positive number of milliseconds, under 24 days', ['timeoutMs']);
 }
 
 /** A short hash that does not depend on the order of keys. */
 export function hashOf(value: unknown): string {
-  const canonical = JSON.stringify(value, (_key, part: unknown) =>
-    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
-  );
-  return createHash('sha256').update(canonical).digest('hex').slice(0, 16);
+  return createHash('sha256').update(sortedJson(value)).digest('hex').slice(0, 16);
 }

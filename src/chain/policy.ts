@@ -3,11 +3,12 @@ import { hooksEvent } from '../protocol/hooks.js';
 import { PHASES, type Phase } from '../protocol/interceptor.js';
 import type { ChainEntry, PolicyOptions, Routing } from './entry.js';
 import { checkTimeout, hashOf, resolveLink, type Link } from './link.js';
+import { checkNames } from './names.js';
 import { createPlanner, type Planner } from './plan.js';
 import type { PolicyEntryRecord } from './records.js';
 import { SourceLinks } from './source-links.js';
 
-export const DEFAULT_CHAIN_TIMEOUT_MS = 10_000;
+const DEFAULT_CHAIN_TIMEOUT_MS = 10_000;
 
 export interface Route {
   event: string;
@@ -115,13 +116,4 @@ export class Policy {
 function memberOf(entry: ChainEntry): { links: readonly Link[] } {
   if (typeof entry !== 'object' || entry === null) throw new ConfigError('must be { interceptor } or { source }');
   return 'source' in entry ? new SourceLinks(entry) : { links: [resolveLink(entry.interceptor, entry)] };
-}
-
-function checkNames(links: readonly Link[], others: readonly Link[]): void {
-  const taken = new Set(others.map(({ name }) => name));
-  for (const { name } of links) {
-    if (taken.has(name))
-      throw new ConfigError(`two interceptors are named ${name}: rename one with "as", or pick one with "name"`);
-    taken.add(name);
-  }
 }

@@ -36,6 +36,6 @@ export function subjectFor({ name, mode, entry: { enforcePercent }, subjects }: 
 }
 
 /** From 0 up to 100. It depends on nothing else, so every replica agrees and a higher percentage only adds callers. */
-export function canaryBucket(interceptor: string, caller: string): number {
+function canaryBucket(interceptor: string, caller: string): number {
   return (createHash('sha256').update(`${interceptor}\n${caller}`).digest().readUInt32BE(0) / 2 ** 32) * 100;
 }

@@ -3,6 +3,7 @@ import { findWidening, onBothPhases } from '../protocol/hooks.js';
 import type { Interceptor } from '../protocol/interceptor.js';
 import type { SourceEntry } from './entry.js';
 import { resolveLink, type Link } from './link.js';
+import { pickInterceptors } from './names.js';
 
 /** A source's place in a chain. It is never a gap: what cannot be used fails under the entry's own policy. */
 export class SourceLinks {
@@ -40,18 +41,12 @@ export class SourceLinks {
   }
 
   private pick(offered: readonly Interceptor[]): readonly Interceptor[] {
-    const { name, type, as, source } = this.entry;
-    const picked = offered.filter((interceptor) => name === undefined || interceptor.name === name);
-    if (picked.length === 0) {
-      const unreadable = source.unreadable.find((descriptor) => name === undefined || descriptor.name === name);
-      if (unreadable) throw new ConfigError(`its descriptor cannot be read: ${unreadable.reason}`);
-      throw new ConfigError(`the source offers no interceptor${name === undefined ? '' : ` named ${name}`}`);
-    }
-    if (as !== undefined && picked.length > 1)
-      throw new ConfigError('renames one interceptor: pick it with name', ['as']);
-    const other = picked.find((interceptor) => type !== undefined && interceptor.type !== type);
-    if (other) throw new ConfigError(`${other.name} is of type ${other.type}`, ['type']);
-    return picked;
+    const { name, source } = this.entry;
+    const picked = pickInterceptors(offered, this.entry);
+    if (picked.length > 0) return picked;
+    const unreadable = source.unreadable.find((descriptor) => name === undefined || descriptor.name === name);
+    if (unreadable) throw new ConfigError(`its descriptor cannot be read: ${unreadable.reason}`);
+    throw new ConfigError(`the source offers no interceptor${name === undefined ? '' : ` named ${name}`}`);
   }
 
   /** Keeps the hooks and policy of `links`, and fails every run until the chain is rebuilt. */

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import type { ChainEntry, EntryPolicy, PolicyOptions } from '../chain/entry.js';
 import { DEFAULT_STEP_TIMEOUT_MS } from '../chain/link.js';
+import { pickInterceptors } from '../chain/names.js';
 import { located } from '../config/located.js';
 import type { EntrySettings, Settings } from '../config/settings.js';
 import { checkInterceptor } from '../protocol/descriptor.js';
@@ -15,7 +16,6 @@ import type { InterceptorSource } from '../protocol/source.js';
 
 export interface LoadOptions {
   logger: Logger;
-
   /** On a reload: unchanged built-ins keep their state, and unchanged sources their connection. */
   previous?: LoadedEntries;
 }
@@ -158,7 +158,7 @@ async function importModule(file: string): Promise<readonly unknown[]> {
   return isArray(exported) ? exported : [exported];
 }
 
-function pick(offered: readonly unknown[], { name, as, type }: EntrySettings): Interceptor[] {
+function pick(offered: readonly unknown[], entry: EntrySettings): Interceptor[] {
   const interceptors = offered.map((candidate, index) =>
     underKey(['module'], () => {
       try {
@@ -169,13 +169,8 @@ function pick(offered: readonly unknown[], { name, as, type }: EntrySettings): I
       }
     }),
   );
-  const picked = interceptors.filter((interceptor) => name === undefined || interceptor.name === name);
   if (interceptors.length === 0) throw new ConfigError('exports no interceptor', ['module']);
-  if (picked.length === 0)
-    throw new ConfigError(`the source offers only ${interceptors.map((each) => each.name).join(', ')}`, ['name']);
-  if (as !== undefined && picked.length > 1)
-    throw new ConfigError('renames one interceptor: pick it with name', ['as']);
-  const other = picked.find((interceptor) => type !== undefined && interceptor.type !== type);
-  if (other) throw new ConfigError(`${other.name} is of type ${other.type}`, ['type']);
-  return picked;
+  const picked = pickInterceptors(interceptors, entry);
+  if (picked.length > 0) return picked;
+  throw new ConfigError(`the source offers only ${interceptors.map((each) => each.name).join(', ')}`, ['name']);
 }

@@ -1,9 +1,10 @@
 import type { ChainEntry, SourceEntry } from '../chain/entry.js';
 import { resolveLink, type Link } from '../chain/link.js';
+import { checkNames } from '../chain/names.js';
 import { isSelected } from '../chain/selection.js';
 import { SourceLinks } from '../chain/source-links.js';
 import { BUILTINS } from '../policies/index.js';
-import { ConfigError, underKey } from '../protocol/errors.js';
+import { underKey } from '../protocol/errors.js';
 import type { Handler, Interceptor } from '../protocol/interceptor.js';
 import { silentLogger, type Logger } from '../protocol/logger.js';
 import type { Catalog, HostedInterceptor, Offer } from '../server/catalog.js';
@@ -17,20 +18,17 @@ export function hostedCatalog(entries: readonly ChainEntry[], logger: Logger = s
     underKey(['entries', index], () => ('source' in entry ? new SourceLinks(entry) : { links: [localLink(entry)] })),
   );
   const sources = slots.filter((slot) => slot instanceof SourceLinks);
-  const checkNames = (links: readonly Link[], own: object): void => {
-    const others = slots.flatMap((slot) => (slot === own ? [] : slot.links)).filter((link) => !link.standIn);
-    const clash = links.find(({ name }) => others.some((other) => other.name === name));
-    if (clash) throw new ConfigError(`${clash.name} is used twice: pick with name, or rename with as`);
-  };
+  const besides = (own: object): Link[] =>
+    slots.flatMap((slot) => (slot === own ? [] : slot.links)).filter((link) => !link.standIn);
   slots.forEach((slot, index) => {
-    if (!(slot instanceof SourceLinks)) underKey(['entries', index], () => checkNames(slot.links, slot));
+    if (!(slot instanceof SourceLinks)) underKey(['entries', index], () => checkNames(slot.links, besides(slot)));
   });
 
   let offer: Offer | undefined;
   return {
     current() {
       for (const source of sources) {
-        if (!source.refresh((links) => checkNames(links, source))) continue;
+        if (!source.refresh((links) => checkNames(links, besides(source)))) continue;
         offer = undefined;
         const reason = source.links[0]?.standIn?.reason();
         if (reason) logger.error({ source: source.entry.source.label, reason }, 'cannot host an interceptor source');

@@ -2,11 +2,11 @@ import { hostname, userInfo } from 'node:os';
 import type { Writable } from 'node:stream';
 import { openAudit } from '../audit/open-audit.js';
 import { BoundaryContext, type Tap } from '../boundary/context.js';
-import { createEngine, type Engine } from '../chain/engine.js';
+import { createEngine, SHADOW_GRACE_MS, type Engine } from '../chain/engine.js';
 import { Policy } from '../chain/policy.js';
 import { inConfig } from '../config/located.js';
 import type { Settings } from '../config/settings.js';
-import { parseListen, parseSize } from '../config/units.js';
+import { parseSize } from '../config/units.js';
 import { createGate } from '../http/gate.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import { within } from '../protocol/eventually.js';
@@ -16,6 +16,7 @@ import type { Proxy, Upstream } from '../proxy/settings.js';
 import { createObserver } from '../telemetry/observer.js';
 import { startTelemetry, type Telemetry } from '../telemetry/sdk.js';
 import { loadEntries, type LoadedEntries } from './entries.js';
+import { listenAddress } from './listen-address.js';
 import { createLogger } from './logger.js';
 import { createOutputCheck } from './output-check.js';
 import { containStrayErrors, guardStdout, shutdownSignal } from './process.js';
@@ -25,7 +26,6 @@ import { resolveUpstream, serviceNameOf } from './upstream.js';
 
 // The shutdown budget. Each stage ends by its mark, counted from the signal, and telemetry takes up to 2.5 s after them.
 const CALLS_END_MS = 4000;
-const SHADOW_GRACE_MS = 5000;
 const SHADOWS_END_MS = 6000;
 const LOG_ENDS_MS = 7000;
 const EXIT_MS = 9700;
@@ -45,7 +45,8 @@ export async function runProxy(command: readonly string[], flags: ProxyFlags): P
   const fingerprint = fingerprintOf(flags.config);
   const settings = await readSettings(flags.config);
   const upstream = resolveUpstream(flags.upstream, command, settings);
-  const listen = listenAddress(flags, settings);
+  const listen = listenAddress(flags.listen, settings);
+  if (listen) inConfig(settings, () => createGate({ ...settings, listen }));
   const service = settings.service ?? serviceNameOf(upstream);
   const loaded = await loadEntries(settings, { logger });
   try {
@@ -96,14 +97,6 @@ export async function runProxy(command: readonly string[], flags: ProxyFlags): P
   if (failure === undefined) return;
   logger.error({ reason: failure }, 'the upstream failed');
   process.exitCode = 1;
-}
-
-function listenAddress(flags: ProxyFlags, settings: Settings): ListenAddress | undefined {
-  const listen = flags.listen === undefined ? settings.listen : parseListen(flags.listen);
-  if (flags.listen !== undefined && !listen)
-    throw new ConfigError('--listen must be HOST:PORT, such as 127.0.0.1:8080');
-  if (listen) inConfig(settings, () => createGate({ ...settings, listen }));
-  return listen;
 }
 
 function hasAsyncHandler({ entries }: LoadedEntries): boolean {

@@ -1,11 +1,10 @@
 import { openAudit } from '../audit/open-audit.js';
 import { inConfig } from '../config/located.js';
 import type { Settings } from '../config/settings.js';
-import { parseListen } from '../config/units.js';
 import { createGate } from '../http/gate.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import type { Logger } from '../protocol/logger.js';
-import type { FrontSettings, ListenAddress } from '../protocol/settings.js';
+import type { FrontSettings } from '../protocol/settings.js';
 import type { Catalog } from '../server/catalog.js';
 import { createInterceptorHost } from '../server/host.js';
 import { serveHttp } from '../server/http-front.js';
@@ -15,6 +14,7 @@ import { createObserver } from '../telemetry/observer.js';
 import { startTelemetry } from '../telemetry/sdk.js';
 import { loadEntries, type LoadedEntries } from './entries.js';
 import { hostedCatalog } from './hosted.js';
+import { listenAddress } from './listen-address.js';
 import { createLogger } from './logger.js';
 import { containStrayErrors, guardStdout, shutdownSignal } from './process.js';
 import { readSettings } from './settings.js';
@@ -35,7 +35,8 @@ export async function runServe(flags: ServeFlags): Promise<void> {
   const signalled = Promise.race([shutdownSignal(), new Promise((resolve) => process.on('SIGHUP', resolve))]);
   const logger = createLogger();
   const settings = await readSettings(flags.config);
-  const listen = listenAddress(flags, settings);
+  const listen = listenAddress(flags.listen, settings);
+  if (listen) inConfig(settings, () => checkFront({ ...settings, listen }));
   if (settings.interceptors.length === 0) throw new ConfigError(`${settings.file}: there are no interceptors to host`);
   warnOfCallersSettings(settings, logger);
   const loaded = await loadEntries(settings, { logger });
@@ -69,13 +70,6 @@ export async function runServe(flags: ServeFlags): Promise<void> {
     await front?.close(CALLS_END_MS);
     await Promise.all([audit.close(), telemetry.shutdown(), loaded.close()]);
   }
-}
-
-function listenAddress(flags: ServeFlags, settings: Settings): ListenAddress | undefined {
-  const listen = flags.listen === undefined ? settings.listen : parseListen(flags.listen);
-  if (listen) inConfig(settings, () => checkFront({ ...settings, listen }));
-  else if (flags.listen !== undefined) throw new ConfigError('--listen must be HOST:PORT, such as 127.0.0.1:8080');
-  return listen;
 }
 
 function checkFront(settings: FrontSettings): void {

@@ -1,5 +1,6 @@
 // Values as people write them, and as variables expand: `Audit` for `audit`, `"true"` in quotes, `5 s`.
 import * as z from 'zod/mini';
+import { LONGEST_TIMER_MS } from '../protocol/clock.js';
 import { parseDuration, parseHttpUrl, parseListen, parseSize } from './units.js';
 
 type JsonSchema = Record<string, unknown>;
@@ -62,7 +63,7 @@ export const boolean = scalar('true or false', { anyOf: [{ type: 'boolean' }, VA
   BOOLEANS.get(value.trim().toLowerCase()),
 );
 export const duration = scalar('a duration such as 200ms or 5s', NUMBER_OR_STRING, (value) =>
-  between(1, 2 ** 31 - 1, parseDuration(value)),
+  between(1, LONGEST_TIMER_MS, parseDuration(value)),
 );
 export const percent = scalar('a number from 0 to 100', NUMBER_OR_STRING, (value) =>
   between(0, 100, Number(/^(\d+(?:\.\d+)?) ?%?$/.exec(value.trim())?.[1])),

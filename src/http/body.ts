@@ -1,4 +1,7 @@
 import type { Readable } from 'node:stream';
+import { KEPT_BYTES, tailOf } from '../wire/frame-buffer.js';
+import { withoutBom } from '../wire/lines.js';
+import type { Frame } from '../wire/message.js';
 
 export type Body =
   | { kind: 'whole'; bytes: Buffer }
@@ -7,7 +10,6 @@ export type Body =
   /** The caller left. */
   | { kind: 'aborted' };
 
-const EDGE_BYTES = 4096;
 /** How far past the limit we read and discard, so that the caller finishes sending and can hear the refusal. */
 const DISCARD_BYTES = 256 * 1024 * 1024;
 /** How long the refusal waits for the tail. */
@@ -26,8 +28,8 @@ export function readBody(request: Readable, limit: number): Promise<Body> {
       size += chunk.length;
       chunks.push(chunk);
       if (size <= limit) return;
-      if (!head || head.length < EDGE_BYTES) {
-        head = Buffer.concat(head ? [head, chunk] : chunks, Math.min(size, EDGE_BYTES));
+      if (!head || head.length < KEPT_BYTES) {
+        head = Buffer.concat(head ? [head, chunk] : chunks, Math.min(size, KEPT_BYTES));
       }
       chunks = [tailOf(chunks)];
       if (size > limit + DISCARD_BYTES) request.pause();
@@ -46,8 +48,6 @@ export function readBody(request: Readable, limit: number): Promise<Body> {
   });
 }
 
-function tailOf(chunks: readonly Buffer[]): Buffer {
-  let first = chunks.length;
-  for (let size = 0; first > 0 && size < EDGE_BYTES;) size += chunks[--first]?.length ?? 0;
-  return Buffer.concat(chunks.slice(first)).subarray(-EDGE_BYTES);
+export function frameOf(body: Exclude<Body, { kind: 'aborted' }>): Frame {
+  return body.kind === 'whole' ? withoutBom(body.bytes) : { head: body.head.toString(), tail: body.tail.toString() };
 }

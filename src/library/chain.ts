@@ -8,9 +8,11 @@ import type { AuditSink } from '../chain/records.js';
 import { checkConfig } from '../protocol/config-schema.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import type { Direction, InterceptorConfig, Operation, Phase, Principal } from '../protocol/interceptor.js';
-import { frozenJson, member, stringMember } from '../protocol/json.js';
+import { frozenJson, member } from '../protocol/json.js';
 import type { Logger } from '../protocol/logger.js';
+import { subjectOf } from '../protocol/mcp.js';
 import { createObserver } from '../telemetry/observer.js';
+import { formatBaggage } from '../telemetry/w3c.js';
 
 export interface ChainOptions extends PolicyOptions {
   /** From `openAudit`. `close` closes it. */
@@ -80,9 +82,7 @@ async function execute(engine: Engine, params: ChainExecutionParams): Promise<Ch
   const { event, phase, interceptors: only, config, timeoutMs, context = {}, signal } = params;
   const { principal, sessionId, traceId, timestamp, baggage, operation } = context;
   const payload = frozenJson(params.payload);
-  const name =
-    operation?.name ??
-    (phase === 'request' ? (stringMember(payload, 'name') ?? stringMember(payload, 'uri')) : undefined);
+  const name = operation?.name ?? (phase === 'request' ? subjectOf(payload) : undefined);
   const [label, at] = [labelOf(event), performance.now()];
   const meta = phase === 'request' ? carrierOf(member(payload, '_meta')) : undefined;
   const headers = baggage && { baggage: baggageHeader(baggage) };
@@ -135,7 +135,5 @@ function checkParams(
 }
 
 function baggageHeader(baggage: Readonly<Record<string, string>>): string {
-  return Object.entries(baggage)
-    .map(([key, value]) => `${encodeURIComponent(key)}=${encodeURIComponent(value)}`)
-    .join(',');
+  return formatBaggage(Object.entries(baggage).map(([key, value]) => [encodeURIComponent(key), String(value)]));
 }

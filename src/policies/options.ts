@@ -2,7 +2,7 @@ import { compilePattern, type Pattern } from '../detect/pattern.js';
 import { BoundedMap } from '../protocol/bounded-map.js';
 import { ConfigError, type KeyPath } from '../protocol/errors.js';
 import type { InterceptorConfig } from '../protocol/interceptor.js';
-import { isArray, isObject, type JsonObject } from '../protocol/json.js';
+import { isArray, isObject, sortedJson, type JsonObject } from '../protocol/json.js';
 
 type JsonType = 'object' | 'array' | 'string' | 'integer' | 'number' | 'boolean' | 'null';
 
@@ -50,9 +50,7 @@ export function defineOptions<Config, Compiled>(
     let compiled = byIdentity.get(config);
     if (compiled !== undefined) return compiled;
     check(schema, config, []);
-    const content = JSON.stringify(config, (_key, value: unknown) =>
-      isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
-    );
+    const content = sortedJson(config);
     compiled = byContent.get(content) ?? compile(config as Config);
     byContent.set(content, compiled);
     if (Object.isFrozen(config)) byIdentity.set(config, compiled);

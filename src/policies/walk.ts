@@ -1,5 +1,6 @@
 import type { KeyPath } from '../protocol/errors.js';
 import { isArray, type JsonObject } from '../protocol/json.js';
+import { RESERVED_META } from '../protocol/mcp.js';
 
 /** Gives the text to put in place of `text`. `key` is the nearest name above it. `path` is only valid during the call. */
 export type TextVisitor = (text: string, key: string, path: KeyPath) => string;
@@ -34,7 +35,6 @@ const REGIONS = new Map<string, Region>([
   ['inputResponses', 'map'],
   ['_meta', 'meta'],
 ]);
-const RESERVED_META = /^(?:progressToken|traceparent|tracestate|baggage)$|^[^./]+\.(?:modelcontextprotocol|mcp)[./]/;
 /** A key is read again for each item under it, so only its end is kept. */
 const MAX_LABEL = 64;
 const BASE64_HEAD = /^[A-Za-z0-9+/]{40}/;

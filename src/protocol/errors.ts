@@ -7,7 +7,10 @@ export const RpcCode = {
   invalidParams: -32602,
   internalError: -32603,
   timeout: -32000,
+  sessionNotFound: -32001,
   headerMismatch: -32020,
+  missingCapability: -32021,
+  unsupportedRevision: -32022,
   urlElicitationRequired: -32042,
 } as const;
 
@@ -45,7 +48,7 @@ export function underKey<T>(prefix: KeyPath, work: () => T): T {
   }
 }
 
-export function formatKeyPath(path: KeyPath): string {
+function formatKeyPath(path: KeyPath): string {
   return path.map((key, index) => (typeof key === 'number' ? `[${key}]` : index === 0 ? key : `.${key}`)).join('');
 }
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Boundary } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
-import { modernRevisionOf } from '../boundary/revision.js';
 import { RpcCode } from '../protocol/errors.js';
+import { modernRevisionOf } from '../protocol/mcp.js';
 import { ChildSession } from './child-session.js';
 import { SessionTable } from './session-table.js';
 import type { CommandUpstream } from './settings.js';

@@ -3,12 +3,11 @@ import type { BoundaryContext } from '../boundary/context.js';
 import type { Caller, Exchange, Outgoing, Route } from '../boundary/exchange.js';
 import type { Principal } from '../protocol/interceptor.js';
 import { member } from '../protocol/json.js';
+import { LEGACY_REVISIONS } from '../protocol/mcp.js';
 import { ChildLink } from './child-link.js';
 import { EventStream, SessionStreams } from './session-streams.js';
 import type { CommandUpstream } from './settings.js';
 import { acceptsEvents, isInitialize, refuseVisit, routeOf, type Visit } from './visit.js';
-
-const LEGACY_REVISIONS = new Set(['2024-11-05', '2025-03-26', '2025-06-18', '2025-11-25']);
 
 /** Plays the Streamable HTTP server for one legacy session of a stdio server. */
 export class ChildSession {
@@ -46,7 +45,7 @@ export class ChildSession {
     if (
       !opening &&
       revision !== undefined &&
-      !LEGACY_REVISIONS.has(revision) &&
+      !LEGACY_REVISIONS.includes(revision) &&
       revision !== this.boundary.exchanges.revision
     ) {
       return refuseVisit(this.context, visit, {

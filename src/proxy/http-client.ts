@@ -11,6 +11,9 @@ import { createSseParser, type SseFields } from '../wire/sse.js';
 import { throttle, type Congestion } from './flow.js';
 import type { UrlUpstream } from './settings.js';
 
+/** How long to wait for an upstream to acknowledge the end of a session. */
+export const SESSION_END_MS = 1000;
+
 export const ACCEPT = 'application/json, text/event-stream';
 
 export interface UpstreamRequest {

@@ -2,13 +2,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Incoming } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
 import { findMismatch } from '../boundary/mirrored-headers.js';
-import { FIRST_MODERN_REVISION, modernRevisionOf } from '../boundary/revision.js';
-import { readBody } from '../http/body.js';
+import { frameOf, readBody } from '../http/body.js';
 import { createGate, type Gate } from '../http/gate.js';
 import { listen } from '../http/listen.js';
 import { RpcCode } from '../protocol/errors.js';
+import { MODERN_REVISION, modernRevisionOf } from '../protocol/mcp.js';
 import type { FrontSettings } from '../protocol/settings.js';
-import { withoutBom } from '../wire/lines.js';
 import { parseMessage } from '../wire/message.js';
 import { ChildBackend } from './child-backend.js';
 import { HttpClient } from './http-client.js';
@@ -108,9 +107,7 @@ class HttpFront {
       const body = await readBody(request, context.limits.messageSize);
       this.reading -= 1;
       if (body.kind === 'aborted') return;
-      const frame =
-        body.kind === 'whole' ? withoutBom(body.bytes) : { head: body.head.toString(), tail: body.tail.toString() };
-      message = parseMessage(frame, context.limits.depth);
+      message = parseMessage(frameOf(body), context.limits.depth);
     }
 
     const declared = message?.kind === 'request' ? modernRevisionOf(message.body.params) : undefined;
@@ -139,7 +136,7 @@ class HttpFront {
 }
 
 function isModernRevision(header: unknown): boolean {
-  return typeof header === 'string' && /^\d{4}-\d\d-\d\d$/.test(header) && header >= FIRST_MODERN_REVISION;
+  return typeof header === 'string' && /^\d{4}-\d\d-\d\d$/.test(header) && header >= MODERN_REVISION;
 }
 
 function allowBrowser({ headers }: IncomingMessage, response: ServerResponse): void {

@@ -5,13 +5,19 @@ import { RpcCode } from '../protocol/errors.js';
 import { within } from '../protocol/eventually.js';
 import { member } from '../protocol/json.js';
 import type { Congestion } from './flow.js';
-import { ACCEPT, httpFailure, type Abort, type HttpClient, type UpstreamRequest } from './http-client.js';
+import {
+  ACCEPT,
+  httpFailure,
+  SESSION_END_MS,
+  type Abort,
+  type HttpClient,
+  type UpstreamRequest,
+} from './http-client.js';
 import { learnTools } from './tool-lookup.js';
 
 const RETRY_MS = 500;
 const LONGEST_RETRY_MS = 10_000;
 const FRUITLESS_RESUMES = 5;
-const SESSION_END_MS = 1000;
 const SEND_BACKLOG = 256;
 
 /** One SSE stream, across its reconnections. */

@@ -3,13 +3,12 @@ import type { BoundaryContext } from '../boundary/context.js';
 import { BoundedMap } from '../protocol/bounded-map.js';
 import { within } from '../protocol/eventually.js';
 import { member } from '../protocol/json.js';
-import type { HttpClient } from './http-client.js';
+import { SESSION_END_MS, type HttpClient } from './http-client.js';
 import { RelayedVisit, type Conversation } from './relayed-visit.js';
 import { SessionTable, type Held } from './session-table.js';
 import { isInitialize, type Backend, type Visit } from './visit.js';
 
 const EVENT_IDS_KEPT = 1024;
-const SESSION_END_MS = 1000;
 
 /** HTTP in front of HTTP. Each request is relayed as one request, so sessions and resumption stay the upstream's own. */
 export class HttpRelay implements Backend {

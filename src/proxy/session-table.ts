@@ -81,7 +81,12 @@ export class SessionTable<Session extends Held> {
   require(id: string, visit: Visit): Session | undefined {
     const session = this.use(id, visit);
     if (!session)
-      refuseVisit(this.context, visit, { status: 404, reason: 'session', detail: 'session not found', code: -32001 });
+      refuseVisit(this.context, visit, {
+        status: 404,
+        reason: 'session',
+        detail: 'session not found',
+        code: RpcCode.sessionNotFound,
+      });
     return session;
   }
 

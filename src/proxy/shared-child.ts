@@ -1,9 +1,9 @@
 import { Boundary, type Incoming } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
-import { SUBSCRIPTION_ID } from '../boundary/revision.js';
 import type { Exchange, Outgoing } from '../boundary/exchange.js';
 import { RpcCode } from '../protocol/errors.js';
 import { member } from '../protocol/json.js';
+import { MetaKey } from '../protocol/mcp.js';
 import { idTextOf, parseMessage, type Message } from '../wire/message.js';
 import { errorText } from '../wire/replies.js';
 import { textAt } from '../wire/scan.js';
@@ -18,8 +18,8 @@ const PROGRESS_TOKEN = ['params', '_meta', 'progressToken'];
 const STATUS_OF_ERROR = new Map<unknown, number>([
   [RpcCode.methodNotFound, 404],
   [RpcCode.headerMismatch, 400],
-  [-32021, 400],
-  [-32022, 400],
+  [RpcCode.missingCapability, 400],
+  [RpcCode.unsupportedRevision, 400],
 ]);
 
 interface SharedCall {
@@ -145,7 +145,7 @@ export class SharedChild {
     if (message.kind === 'response') return this.calls.get(message.id);
     const { params } = message.body;
     const id =
-      member(member(params, '_meta'), SUBSCRIPTION_ID) ??
+      member(member(params, '_meta'), MetaKey.subscriptionId) ??
       member(params, 'progressToken') ??
       member(params, 'requestId');
     if (id !== undefined || message.method !== 'notifications/message') return this.calls.get(id);
@@ -161,8 +161,8 @@ export class SharedChild {
     }
     const replacements: [string[], string | undefined][] = [
       [['id'], idText],
-      [['result', '_meta', SUBSCRIPTION_ID], idText],
-      [['params', '_meta', SUBSCRIPTION_ID], idText],
+      [['result', '_meta', MetaKey.subscriptionId], idText],
+      [['params', '_meta', MetaKey.subscriptionId], idText],
       [['params', 'requestId'], idText],
       [['params', 'progressToken'], tokenText],
     ];

@@ -42,7 +42,6 @@ export interface ChannelOptions {
   onLost(reason: string): void;
 }
 
-export const MODERN_REVISION = '2026-07-28';
 const MAX_ANSWER_DEPTH = 1024;
 
 export function messageText(method: string, params: JsonObject, id?: number): string {

@@ -1,16 +1,14 @@
-import { InterceptorFailure } from '../protocol/errors.js';
+import { InterceptorFailure, RpcCode } from '../protocol/errors.js';
 import { isArray, member, stringMember, type JsonObject } from '../protocol/json.js';
-import { VERSION } from '../protocol/version.js';
-import { failureOf, MODERN_REVISION, type Channel } from './channel.js';
+import { MetaKey, MODERN_REVISION, NEWEST_LEGACY_REVISION } from '../protocol/mcp.js';
+import { IMPLEMENTATION } from '../protocol/version.js';
+import { failureOf, type Channel } from './channel.js';
 
-const NEWEST_LEGACY_REVISION = '2025-11-25';
-const CLIENT_INFO = { name: 'sightline', version: VERSION };
 const MODERN_META = {
-  'io.modelcontextprotocol/protocolVersion': MODERN_REVISION,
-  'io.modelcontextprotocol/clientInfo': CLIENT_INFO,
-  'io.modelcontextprotocol/clientCapabilities': {},
+  [MetaKey.protocolVersion]: MODERN_REVISION,
+  [MetaKey.clientInfo]: IMPLEMENTATION,
+  [MetaKey.clientCapabilities]: {},
 };
-const UNSUPPORTED_REVISION = -32022;
 /** How a server that is up says that it does not know a method. */
 const DECLINING_STATUSES = new Set([400, 404, 405, 406, 415, 422, 501]);
 
@@ -19,7 +17,7 @@ const DECLINING_STATUSES = new Set([400, 404, 405, 406, 415, 422, 501]);
  * because a server of any kind answers it, if only with an error.
  */
 export async function shakeHands(channel: Channel, signal: AbortSignal): Promise<void> {
-  const offer = { protocolVersion: NEWEST_LEGACY_REVISION, capabilities: {}, clientInfo: CLIENT_INFO };
+  const offer = { protocolVersion: NEWEST_LEGACY_REVISION, capabilities: {}, clientInfo: IMPLEMENTATION };
   const agreed = stringMember(await probe(channel, 'initialize', offer, signal), 'protocolVersion');
   if (agreed !== undefined) {
     if (!/^[\w.-]{1,40}$/.test(agreed)) throw new InterceptorFailure('bad_result', 'protocolVersion is not a revision');
@@ -42,7 +40,7 @@ async function probe(channel: Channel, method: string, params: JsonObject, signa
   const answer = await channel.request(method, params, { signal });
   if ('result' in answer) return answer.result;
   const { status, code } = answer.rejection;
-  if (code === UNSUPPORTED_REVISION && method === 'server/discover') throw noCommonRevision();
+  if (code === RpcCode.unsupportedRevision && method === 'server/discover') throw noCommonRevision();
   if (status === undefined || DECLINING_STATUSES.has(status) || (status === 500 && code !== undefined))
     return undefined;
   throw failureOf(method, answer.rejection);

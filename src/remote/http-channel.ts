@@ -2,10 +2,10 @@ import { unescape } from 'node:querystring';
 import { Agent, type Dispatcher } from 'undici';
 import { InterceptorFailure } from '../protocol/errors.js';
 import type { JsonObject } from '../protocol/json.js';
+import { MODERN_REVISION } from '../protocol/mcp.js';
 import { VERSION } from '../protocol/version.js';
 import {
   messageText,
-  MODERN_REVISION,
   responseTo,
   type Answer,
   type Channel,

@@ -1,3 +1,4 @@
+import { LONGEST_TIMER_MS } from '../protocol/clock.js';
 import { InterceptorFailure, type FailureCause } from '../protocol/errors.js';
 import type { Logger } from '../protocol/logger.js';
 import { failureOf, type Channel } from './channel.js';
@@ -111,7 +112,7 @@ export class Link {
     const attempt = (this.attempt = new AbortController());
     const { signal } = attempt;
     const overdue = new InterceptorFailure('timeout', `no answer within ${this.deadlineMs} ms`);
-    const timer = setTimeout(() => attempt.abort(overdue), Math.min(this.deadlineMs, 2 ** 31 - 1));
+    const timer = setTimeout(() => attempt.abort(overdue), Math.min(this.deadlineMs, LONGEST_TIMER_MS));
     let channel: Channel | undefined;
     try {
       channel = await this.open((reason) => this.lose(channel, reason), signal);

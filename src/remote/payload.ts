@@ -2,8 +2,7 @@ import { InterceptorFailure } from '../protocol/errors.js';
 import type { Invocation } from '../protocol/interceptor.js';
 import { isObject, type JsonObject } from '../protocol/json.js';
 import type { PayloadShape } from '../protocol/settings.js';
-
-const JSON_RPC_KEYS = new Set(['jsonrpc', 'id', 'method', 'params', 'result', 'error']);
+import { hasOnlyJsonRpcKeys, isWrapped } from '../protocol/wrapped-payload.js';
 
 /** The payload as it goes on the wire. `request` is the params that a response answers, when they are known. */
 export function wrapPayload(shape: PayloadShape, invocation: Invocation, request: unknown): unknown {
@@ -11,7 +10,9 @@ export function wrapPayload(shape: PayloadShape, invocation: Invocation, request
   if (shape === 'bare') return payload;
   if (phase === 'request') return { method, params: payload };
   const reply = isErrorReply(payload) ? payload : { result: payload };
-  return shape === 'envelope' ? { method, ...reply } : { method, params: request ?? subjectOf(invocation), ...reply };
+  return shape === 'envelope'
+    ? { method, ...reply }
+    : { method, params: request ?? namingParams(invocation), ...reply };
 }
 
 /** A mutator's payload made bare, whether or not it answered in the shape that it was sent. */
@@ -20,7 +21,7 @@ export function unwrapPayload(answered: unknown, shape: PayloadShape, { event, p
   const key = phase === 'request' ? 'params' : 'result';
   const wrapped =
     shape === 'bare'
-      ? answered.method === event && !(hasOnlyJsonRpcKeys(payload) && payload.method === event)
+      ? answered.method === event && !isWrapped(payload, event)
       : 'method' in answered || key in answered;
   if (!wrapped) return answered;
   if ((answered.method ?? event) !== event)
@@ -30,15 +31,11 @@ export function unwrapPayload(answered: unknown, shape: PayloadShape, { event, p
     : answered[key];
 }
 
-function hasOnlyJsonRpcKeys(value: unknown): value is JsonObject {
-  return isObject(value) && Object.keys(value).every((key) => JSON_RPC_KEYS.has(key));
-}
-
 function isErrorReply(payload: unknown): payload is JsonObject {
   return isObject(payload) && isObject(payload.error) && Object.keys(payload).length === 1;
 }
 
-function subjectOf({ event, context: { operation } }: Invocation): JsonObject {
+function namingParams({ event, context: { operation } }: Invocation): JsonObject {
   if (operation.name === undefined || operation.method !== event) return {};
   return event.startsWith('resources/') ? { uri: operation.name } : { name: operation.name };
 }

@@ -1,12 +1,13 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError, ResultSchema } from '@modelcontextprotocol/sdk/types.js';
+import { LONGEST_TIMER_MS } from '../protocol/clock.js';
 import { InterceptorFailure } from '../protocol/errors.js';
-import { VERSION } from '../protocol/version.js';
+import { IMPLEMENTATION } from '../protocol/version.js';
 import type { Channel, ChannelOptions } from './channel.js';
 
 /** Our signals set the deadlines, so the SDK's own is put out of reach. */
-const NO_TIMEOUT = 2 ** 31 - 1;
+const NO_TIMEOUT = LONGEST_TIMER_MS;
 
 /** An SDK client on a transport of the application's choosing. It shakes hands by itself. */
 export async function openSdkChannel(
@@ -14,7 +15,7 @@ export async function openSdkChannel(
   options: ChannelOptions,
   signal: AbortSignal,
 ): Promise<Channel> {
-  const client = new Client({ name: 'sightline', version: VERSION });
+  const client = new Client(IMPLEMENTATION);
   // The SDK does not watch the signal while a transport starts.
   const giveUp = (): void => void client.close().catch(() => {});
   signal.addEventListener('abort', giveUp);

@@ -1,6 +1,5 @@
+import { LONGEST_TIMER_MS } from '../protocol/clock.js';
 import { InterceptorFailure } from '../protocol/errors.js';
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs `work` until it settles, the time is up (a `timeout` failure) or `cancel` aborts. */
 export async function boundedRun(

@@ -1,7 +1,5 @@
-import { randomBytes } from 'node:crypto';
 import {
   context,
-  createTraceState,
   isSpanContextValid,
   propagation,
   SpanKind,
@@ -14,6 +12,8 @@ import { SEP_EVENTS } from '../protocol/hooks.js';
 import type { Interceptor, Phase, TraceCarrier } from '../protocol/interceptor.js';
 import { isObject, member, stringMember, type JsonObject } from '../protocol/json.js';
 import { VERSION } from '../protocol/version.js';
+import { newSpanId, newTraceId } from '../telemetry/ids.js';
+import { formatTraceparent, NO_BAGGAGE, parseBaggage, parseParent } from '../telemetry/w3c.js';
 
 export type RunEnd =
   | { outcome: 'passed' | 'violated' | 'unchanged' | 'mutated'; severity?: string }
@@ -38,14 +38,12 @@ interface RunStart {
   headers: TraceCarrier | undefined;
 }
 
-const TRACEPARENT = /^(?!ff)[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
-const MAX_BAGGAGE_LENGTH = 8192;
-
 /** Opens the SERVER span of one hosted run. Its parent comes from `_meta`, else the headers, else `context`. */
 export function startHostedSpan({ interceptor, event, phase, params, headers }: RunStart): HostedSpan {
-  const parent = fromCarrier(params._meta) ?? fromCarrier(headers) ?? fromContext(params.context);
-  const baggageHeader = (stringMember(params._meta, 'baggage') ?? headers?.baggage)?.slice(0, MAX_BAGGAGE_LENGTH);
-  const baggage = baggageOf(member(params.context, 'baggage'), baggageHeader);
+  const meta = isObject(params._meta) ? (params._meta as TraceCarrier) : undefined;
+  const parent = parseParent(meta) ?? parseParent(headers) ?? fromContext(params.context);
+  const carried = parseBaggage(meta?.baggage) ?? parseBaggage(headers?.baggage) ?? NO_BAGGAGE;
+  const baggage = textsOf(member(params.context, 'baggage')) ?? carried.values;
   const outer = parent ? trace.setSpanContext(context.active(), parent) : context.active();
   const attributes = {
     'mcp.method.name': 'interceptor/invoke',
@@ -60,7 +58,7 @@ export function startHostedSpan({ interceptor, event, phase, params, headers }: 
     .getTracer('mcp-sightline', VERSION)
     .startSpan(`interceptor/invoke ${interceptor.name}`, { kind: SpanKind.SERVER, attributes }, outer);
   const own = span.spanContext();
-  const ids = isSpanContextValid(own) ? own : { ...own, traceId: randomId(16), spanId: randomId(8), traceFlags: 1 };
+  const ids = isSpanContextValid(own) ? own : { ...own, traceId: newTraceId(), spanId: newSpanId(), traceFlags: 1 };
   const entries = Object.fromEntries(Object.entries(baggage).map(([key, value]) => [key, { value }]));
   const current = propagation.setBaggage(trace.setSpan(outer, span), propagation.createBaggage(entries));
   return {
@@ -68,9 +66,9 @@ export function startHostedSpan({ interceptor, event, phase, params, headers }: 
     spanId: ids.spanId,
     baggage,
     carrier: {
-      traceparent: `00-${ids.traceId}-${ids.spanId}-0${ids.traceFlags & 1}`,
+      traceparent: formatTraceparent(ids.traceId, ids.spanId, ids.traceFlags),
       ...(ids.traceState && { tracestate: ids.traceState.serialize() }),
-      ...(baggageHeader && { baggage: baggageHeader }),
+      ...(carried.header && { baggage: carried.header }),
     },
     run: (work) => context.with(current, work),
     end(end) {
@@ -86,41 +84,17 @@ function declares({ hooks }: Interceptor, event: string): boolean {
   return hooks.some(({ events }) => events.includes(event));
 }
 
-function randomId(bytes: number): string {
-  return randomBytes(bytes).toString('hex');
-}
-
-function fromCarrier(carrier: unknown): SpanContext | undefined {
-  const [, traceId, spanId, flags = '0'] = TRACEPARENT.exec(stringMember(carrier, 'traceparent') ?? '') ?? [];
-  const parent = remoteSpan(traceId, spanId, parseInt(flags, 16));
-  const state = stringMember(carrier, 'tracestate');
-  return parent && state ? { ...parent, traceState: createTraceState(state) } : parent;
-}
-
 function fromContext(given: unknown): SpanContext | undefined {
-  // A caller may send a trace id alone; a parent that was never exported still keeps the run in that trace.
   const traceId = stringMember(given, 'traceId');
-  return traceId === undefined ? undefined : remoteSpan(traceId, stringMember(given, 'spanId') ?? randomId(8), 1);
-}
-
-function remoteSpan(traceId = '', spanId = '', traceFlags: number): SpanContext | undefined {
-  const parent = { traceId, spanId, traceFlags, isRemote: true };
+  if (traceId === undefined) return undefined;
+  // A caller may send a trace id alone; a parent that was never exported still keeps the run in that trace.
+  const parent = { traceId, spanId: stringMember(given, 'spanId') ?? newSpanId(), traceFlags: 1, isRemote: true };
   return isSpanContextValid(parent) ? parent : undefined;
 }
 
-function baggageOf(given: unknown, header = ''): Readonly<Record<string, string>> {
-  const pairs = isObject(given) ? Object.entries(given) : header.split(',').flatMap(baggagePair);
-  return Object.freeze(
-    Object.fromEntries(pairs.filter((pair): pair is [string, string] => typeof pair[1] === 'string')),
-  );
-}
-
-function baggagePair(text: string): [string, unknown][] {
-  const [pair = ''] = text.split(';', 1);
-  const equals = pair.indexOf('=');
-  try {
-    return equals > 0 ? [[pair.slice(0, equals).trim(), decodeURIComponent(pair.slice(equals + 1).trim())]] : [];
-  } catch {
-    return [];
-  }
+/** The members of an object that are text. */
+function textsOf(given: unknown): Readonly<Record<string, string>> | undefined {
+  if (!isObject(given)) return undefined;
+  const texts = Object.entries(given).filter((pair): pair is [string, string] => typeof pair[1] === 'string');
+  return Object.freeze(Object.fromEntries(texts));
 }

@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { readBody } from '../http/body.js';
+import { frameOf, readBody } from '../http/body.js';
 import { createGate } from '../http/gate.js';
 import { listen, type Listener } from '../http/listen.js';
 import { RpcCode } from '../protocol/errors.js';
 import type { Principal } from '../protocol/interceptor.js';
 import type { Logger } from '../protocol/logger.js';
 import type { FrontSettings } from '../protocol/settings.js';
-import { withoutBom } from '../wire/lines.js';
 import { errorText } from '../wire/replies.js';
 import type { Caller, Responder, ResponderOptions } from './responder.js';
 
@@ -32,8 +31,7 @@ export function serveHttp(
 
     const body = await readBody(request, options.limits.messageSize);
     if (body.kind === 'aborted') return;
-    const frame = body.kind === 'whole' ? withoutBom(body.bytes) : { head: String(body.head), tail: String(body.tail) };
-    const answer = await responder.respond(frame, callerOf(request, response, admission.principal));
+    const answer = await responder.respond(frameOf(body), callerOf(request, response, admission.principal));
     if (!answer) return void response.writeHead(speaksMcp(request) ? 202 : 204).end();
     // The session is not stored, so any replica can serve it. It only says whose request a cancellation means.
     send(response, answer.status, answer.text, answer.opensSession ? { 'mcp-session-id': randomUUID() } : {});

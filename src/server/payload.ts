@@ -1,7 +1,7 @@
 import type { Phase } from '../protocol/interceptor.js';
-import { isObject, stringMember, type JsonObject } from '../protocol/json.js';
-
-const JSON_RPC_KEYS = new Set(['jsonrpc', 'id', 'method', 'params', 'result', 'error']);
+import type { JsonObject } from '../protocol/json.js';
+import { subjectOf } from '../protocol/mcp.js';
+import { isWrapped } from '../protocol/wrapped-payload.js';
 
 export interface OpenedPayload {
   /** What a handler sees: params, a result, or `{ error }`. */
@@ -24,12 +24,4 @@ export function openPayload(payload: unknown, event: string, phase: Phase): Open
   }
   const key = phase === 'response' && payload.result != null ? 'result' : 'params';
   return { bare: payload[key] ?? Object.freeze({}), subject, wrap: (changed) => ({ ...payload, [key]: changed }) };
-}
-
-function isWrapped(payload: unknown, event: string): payload is JsonObject {
-  return isObject(payload) && payload.method === event && Object.keys(payload).every((key) => JSON_RPC_KEYS.has(key));
-}
-
-function subjectOf(params: unknown): string | undefined {
-  return stringMember(params, 'name') ?? stringMember(params, 'uri');
 }

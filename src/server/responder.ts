@@ -2,6 +2,7 @@ import { RpcCode } from '../protocol/errors.js';
 import { INVOKE_METHODS, LIST_METHODS } from '../protocol/hooks.js';
 import type { Principal, TraceCarrier } from '../protocol/interceptor.js';
 import { isObject, member, type JsonObject } from '../protocol/json.js';
+import { modernRevisionOf } from '../protocol/mcp.js';
 import type { Limits } from '../protocol/settings.js';
 import { stringifyKeepingNumbers } from '../wire/exact-numbers.js';
 import { idTextOf, parseMessage, type Fault, type Frame, type RequestMessage } from '../wire/message.js';
@@ -9,7 +10,7 @@ import { errorText } from '../wire/replies.js';
 import { textAt } from '../wire/scan.js';
 import type { InterceptorHost } from './host.js';
 import { errorReply, type Reply } from './reply.js';
-import { checkRevision, discoverResult, initializeResult, modernResult, revisionOf, type Mirror } from './revisions.js';
+import { checkRevision, discoverResult, initializeResult, modernResult, type Mirror } from './revisions.js';
 
 export interface Refusal {
   reason: 'authentication' | 'origin' | 'limit' | 'malformed' | 'ambiguous' | 'header_mismatch';
@@ -106,7 +107,7 @@ export function createResponder(host: InterceptorHost, options: ResponderOptions
     }
     const reply = await (INVOKE_METHODS.has(request.method) ? invoke(request, caller) : lookUp(request));
     if (!reply || 'text' in reply) return reply;
-    const modern = revisionOf(request) !== undefined;
+    const modern = modernRevisionOf(request.body.params) !== undefined;
     if ('error' in reply) {
       const status = modern && reply.error.code === RpcCode.methodNotFound ? 404 : 200;
       return { status, text: errorText(idText, reply.error) };

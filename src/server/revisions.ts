@@ -1,6 +1,13 @@
 import { RpcCode } from '../protocol/errors.js';
-import { isObject, member, stringMember, type JsonObject } from '../protocol/json.js';
-import { VERSION } from '../protocol/version.js';
+import { isObject, member, type JsonObject } from '../protocol/json.js';
+import {
+  LEGACY_REVISIONS,
+  MetaKey,
+  MODERN_REVISION,
+  modernRevisionOf,
+  NEWEST_LEGACY_REVISION,
+} from '../protocol/mcp.js';
+import { IMPLEMENTATION } from '../protocol/version.js';
 import type { RequestMessage } from '../wire/message.js';
 import type { RpcError } from './reply.js';
 
@@ -10,30 +17,22 @@ export interface Mirror {
   method: string | undefined;
 }
 
-const MODERN = '2026-07-28';
-const LEGACY = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'];
-const UNSUPPORTED_REVISION = -32022;
-const SERVER_INFO = { name: 'sightline', version: VERSION };
-
-/** The revision that a request names for itself, as only those without a handshake do. */
-export function revisionOf({ body }: RequestMessage): string | undefined {
-  return stringMember(member(body.params, '_meta'), 'io.modelcontextprotocol/protocolVersion');
-}
+const SUPPORTED = [MODERN_REVISION, ...LEGACY_REVISIONS];
 
 /** Why the request cannot be served in the revision that it claims, if it cannot. */
 export function checkRevision(request: RequestMessage, mirror: Mirror | undefined): RpcError | undefined {
-  const named = revisionOf(request);
+  const named = modernRevisionOf(request.body.params);
   const header = mirror?.revision;
   if (named !== undefined && header !== undefined && named !== header) return mismatch('MCP-Protocol-Version');
   const requested = named ?? header;
-  if (requested === undefined || LEGACY.includes(requested)) return undefined;
-  if (requested !== MODERN) {
+  if (requested === undefined || LEGACY_REVISIONS.includes(requested)) return undefined;
+  if (requested !== MODERN_REVISION) {
     if (request.method === 'initialize') return undefined;
-    const data = { supported: [MODERN, ...LEGACY], requested };
-    return { code: UNSUPPORTED_REVISION, message: 'Unsupported protocol version', data };
+    const data = { supported: SUPPORTED, requested };
+    return { code: RpcCode.unsupportedRevision, message: 'Unsupported protocol version', data };
   }
   if (header !== undefined && mirror?.method !== request.method) return mismatch('Mcp-Method');
-  const capabilities = member(member(request.body.params, '_meta'), 'io.modelcontextprotocol/clientCapabilities');
+  const capabilities = member(member(request.body.params, '_meta'), MetaKey.clientCapabilities);
   if (named !== undefined && isObject(capabilities)) return undefined;
   return { code: RpcCode.invalidParams, message: 'Invalid params: _meta needs protocolVersion and clientCapabilities' };
 }
@@ -43,14 +42,15 @@ function mismatch(header: string): RpcError {
 }
 
 export function initializeResult(params: unknown, capabilities: object): JsonObject {
-  const protocolVersion = LEGACY.find((revision) => revision === member(params, 'protocolVersion')) ?? LEGACY[0];
-  return { protocolVersion, capabilities, serverInfo: SERVER_INFO };
+  const protocolVersion =
+    LEGACY_REVISIONS.find((revision) => revision === member(params, 'protocolVersion')) ?? NEWEST_LEGACY_REVISION;
+  return { protocolVersion, capabilities, serverInfo: IMPLEMENTATION };
 }
 
 export function discoverResult(capabilities: object): JsonObject {
-  return modernResult({ supportedVersions: [MODERN, ...LEGACY], capabilities, ttlMs: 0, cacheScope: 'private' });
+  return modernResult({ supportedVersions: SUPPORTED, capabilities, ttlMs: 0, cacheScope: 'private' });
 }
 
 export function modernResult(result: JsonObject): JsonObject {
-  return { ...result, resultType: 'complete', _meta: { 'io.modelcontextprotocol/serverInfo': SERVER_INFO } };
+  return { ...result, resultType: 'complete', _meta: { [MetaKey.serverInfo]: IMPLEMENTATION } };
 }

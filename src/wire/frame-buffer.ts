@@ -1,6 +1,7 @@
 import type { Oversized } from './message.js';
 
-const KEPT_BYTES = 4096;
+/** How much is kept of each end of something too large, in which to look for an id. */
+export const KEPT_BYTES = 4096;
 
 /** Collects one frame from its pieces in linear time. Past `limit` bytes it keeps only the two ends. */
 export class FrameBuffer {
@@ -20,11 +21,7 @@ export class FrameBuffer {
     this.length += piece.length;
     if (this.length <= this.limit) return;
     this.head ??= Buffer.concat(this.pieces, Math.min(KEPT_BYTES, this.length)).toString();
-    let from = this.pieces.length;
-    for (let kept = 0; from > 0 && kept < KEPT_BYTES;) kept += this.pieces[--from]?.length ?? 0;
-    this.pieces = [
-      Buffer.concat(this.pieces.slice(from).map((each) => each.subarray(-KEPT_BYTES))).subarray(-KEPT_BYTES),
-    ];
+    this.pieces = [tailOf(this.pieces)];
   }
 
   take(): Buffer | Oversized {
@@ -35,4 +32,11 @@ export class FrameBuffer {
     const bytes = pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
     return head === undefined ? bytes : { head, tail: bytes.toString() };
   }
+}
+
+/** A copy of the last `KEPT_BYTES` of `pieces`. */
+export function tailOf(pieces: readonly Buffer[]): Buffer {
+  let from = pieces.length;
+  for (let kept = 0; from > 0 && kept < KEPT_BYTES;) kept += pieces[--from]?.length ?? 0;
+  return Buffer.concat(pieces.slice(from).map((piece) => piece.subarray(-KEPT_BYTES))).subarray(-KEPT_BYTES);
 }

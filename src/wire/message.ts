@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { RpcCode } from '../protocol/errors.js';
 import { hasLookalike, PROTOCOL_KEYS } from './lookalikes.js';
 import { arrayItems, measure, textAt } from './scan.js';
 import { salvage } from './salvage.js';
@@ -60,26 +61,26 @@ export interface Oversized {
 
 export type Frame = Buffer | string | Oversized;
 
-const [PARSE_ERROR, INVALID_REQUEST] = [-32700, -32600];
 const LARGEST_BATCH = 1024;
 
 /** Reads one frame. Whatever two JSON-RPC parsers could read differently is a fault. */
 export function parseMessage(frame: Frame, maxDepth: number): Message | Batch | Fault {
   if (typeof frame !== 'string' && !Buffer.isBuffer(frame)) {
-    return fault('limit', 'limits.messageSize', INVALID_REQUEST, frame.head, frame.tail);
+    return fault('limit', 'limits.messageSize', RpcCode.invalidRequest, frame.head, frame.tail);
   }
   const text = frame.toString();
-  if (typeof frame !== 'string' && !isUtf8(frame)) return fault('malformed', 'not valid UTF-8', PARSE_ERROR, text);
+  if (typeof frame !== 'string' && !isUtf8(frame))
+    return fault('malformed', 'not valid UTF-8', RpcCode.parseError, text);
   const shape = measure(text, maxDepth);
-  if (shape.depth > maxDepth) return fault('limit', 'limits.depth', INVALID_REQUEST, text);
+  if (shape.depth > maxDepth) return fault('limit', 'limits.depth', RpcCode.invalidRequest, text);
   const items = arrayItems(text, LARGEST_BATCH + 1);
   if (items.length > LARGEST_BATCH)
-    return fault('limit', `limit of ${LARGEST_BATCH} messages in a batch`, INVALID_REQUEST, '');
+    return fault('limit', `limit of ${LARGEST_BATCH} messages in a batch`, RpcCode.invalidRequest, '');
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch {
-    return fault('malformed', 'not valid JSON', PARSE_ERROR, text);
+    return fault('malformed', 'not valid JSON', RpcCode.parseError, text);
   }
   if (Array.isArray(value) && value.length > 0) {
     return {
@@ -139,11 +140,11 @@ function fault(reason: Fault['reason'], detail: string, code: number, head: stri
 }
 
 function ambiguous(detail: string, text: string): Fault {
-  return fault('ambiguous', detail, INVALID_REQUEST, text);
+  return fault('ambiguous', detail, RpcCode.invalidRequest, text);
 }
 
 function notJsonRpc(text: string): Fault {
-  return fault('malformed', 'not a JSON-RPC 2.0 message', INVALID_REQUEST, text);
+  return fault('malformed', 'not a JSON-RPC 2.0 message', RpcCode.invalidRequest, text);
 }
 
 /** A message's id as JSON text, with a number's digits as they were written. */

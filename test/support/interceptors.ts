@@ -10,10 +10,6 @@ export const crash = () => {
 };
 export const deny = (severity = 'error') => ({ valid: false, severity, messages: [{ message: 'no', severity }] });
 
-export function spin(ms) {
-  for (const end = performance.now() + ms; performance.now() < end;);
-}
-
 export const validator = (name, handler = () => ({ valid: true }), extra = {}) => ({
   name,
   type: 'validation',
