@@ -16,7 +16,10 @@ export const RpcCode = {
 
 export type KeyPath = readonly (string | number)[];
 
-/** The CLI is bundled, so a module that imports this package has its own copy of each class. They go by name. */
+/**
+ * The CLI is bundled, so a module that imports this package has its own copy of each class. They go by name.
+ * A subclass inherits the test, and must not take its parent's instances for its own.
+ */
 function isNamed(value: unknown, name: string): boolean {
   return value instanceof Error && value.name === name && BRAND in value;
 }
@@ -28,7 +31,7 @@ export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 
   static override [Symbol.hasInstance](value: unknown): boolean {
-    return isNamed(value, 'ConfigError');
+    return this === ConfigError ? isNamed(value, 'ConfigError') : super[Symbol.hasInstance](value);
   }
 
   constructor(
@@ -57,7 +60,7 @@ export class InterceptorFailure extends Error {
   override readonly name = 'InterceptorFailure';
 
   static override [Symbol.hasInstance](value: unknown): boolean {
-    return isNamed(value, 'InterceptorFailure');
+    return this === InterceptorFailure ? isNamed(value, 'InterceptorFailure') : super[Symbol.hasInstance](value);
   }
 
   /** `message` may be logged, so it must hold no payload text or secret. */

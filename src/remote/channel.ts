@@ -48,7 +48,7 @@ export function messageText(method: string, params: JsonObject, id?: number): st
   return JSON.stringify({ jsonrpc: '2.0', id, method, params });
 }
 
-/** What a server sent in one frame. Some write both `result` and `error`, with the unused one as null. */
+/** What a server sent in one frame. Some write every member, with the unused ones as null. */
 export function messagesIn(frame: Frame): readonly (Message | Fault)[] {
   const parsed = parseMessage(frame, MAX_ANSWER_DEPTH);
   if (parsed.kind === 'batch') return parsed.members;
@@ -63,7 +63,7 @@ export function withoutNulls(value: JsonObject): JsonObject {
 }
 
 export function answerOf(response: JsonObject): Answer {
-  if (response.error === undefined) return { result: response.result };
+  if (response.error == null) return { result: response.result };
   const code = member(response.error, 'code');
   return { rejection: { code: typeof code === 'number' ? code : RpcCode.internalError } };
 }
