@@ -26,6 +26,7 @@ export function configWarningsOf({ links, routes }: Policy): string[] {
         .flatMap(({ events }) => events)
         .filter((event) => CLOSED_NAMESPACE.test(event) && !SEP_EVENTS.has(event));
       return [
+        ...(hooks.some(({ events }) => events.length > 0) ? [] : [`${name} hooks no event, so it never runs`]),
         ...unrouted.map(({ event, phase }) => `routing leaves ${name} out of ${event} (${phase})`),
         ...[...new Set(misspelt)].map(
           (event) =>

@@ -15,6 +15,19 @@ const HINTS: Record<string, string> = {
   MULTIPLE_DOCS: 'the file holds more than one YAML document',
 };
 
+const ODD_SPACE = 'this line has a no-break or zero-width space; delete it, or type a plain space';
+/** What is most likely wrong with a line that does not parse. */
+const LINE_HINTS: readonly [RegExp, string][] = [
+  [/^\s*```/, 'remove the ``` lines, which belong to Markdown'],
+  [/[\u00a0\u200b\u202f]/, ODD_SPACE],
+  [/[[{,] *(?:[\w-]+: *)?\$\{/, 'put "${…}" in quotes inside [ ] or { }'],
+];
+/** Unquoted text that YAML reads without complaint, but not as it looks. A tool so named would match nothing. */
+const VALUE_HINTS: readonly [RegExp, string][] = [
+  [/^[“”‘’].*[“”‘’]$/, `curly quotes are not quotes in YAML; use " or '`],
+  [/(?:^-?|:)[\u00a0\u200b\u202f]|[\u00a0\u200b\u202f]$/, ODD_SPACE],
+];
+
 /** Reads YAML or JSON, in UTF-8 or UTF-16. Errors never quote the file, which may hold secrets. */
 export function readDocument(file: string): ConfigDocument {
   const lineCounter = new LineCounter();
@@ -24,11 +37,9 @@ export function readDocument(file: string): ConfigDocument {
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
     const line = source.split('\n')[lineCounter.linePos(problem.pos[0]).line - 1] ?? '';
-    const hint =
-      HINTS[problem.code] ??
-      (/[[{,] *(?:[\w-]+: *)?\$\{/.test(line) ? 'put "${…}" in quotes inside [ ] or { }' : undefined);
+    const hint = LINE_HINTS.find(([pattern]) => pattern.test(line))?.[1];
     throw new ConfigError(
-      `${at(problem.pos[0])}: ${hint ?? `not valid YAML (${problem.code.toLowerCase().replaceAll('_', ' ')})`}`,
+      `${at(problem.pos[0])}: ${HINTS[problem.code] ?? hint ?? `not valid YAML (${problem.code.toLowerCase().replaceAll('_', ' ')})`}`,
     );
   }
   visit(document, {
@@ -40,8 +51,9 @@ export function readDocument(file: string): ConfigDocument {
       // Our own keys read numbers from text, so `3.10` in a command's arguments need not become 3.1.
       const isOurs = !ancestors.some((node) => isPair(node) && isScalar(node.key) && node.key.value === 'config');
       if (typeof scalar.value === 'number' && isOurs && scalar.source) scalar.value = scalar.source;
-      if (typeof scalar.value !== 'string' || !/^[“”‘’].*[“”‘’]$/.test(scalar.value) || scalar.type !== 'PLAIN') return;
-      throw new ConfigError(`${at(scalar.range?.[0])}: curly quotes are not quotes in YAML; use " or '`);
+      if (typeof scalar.value !== 'string' || scalar.type !== 'PLAIN') return;
+      const hint = VALUE_HINTS.find(([pattern]) => pattern.test(String(scalar.value)))?.[1];
+      if (hint) throw new ConfigError(`${at(scalar.range?.[0])}: ${hint}`);
     },
   });
   return { value: toValue(() => document.toJS(), file), locate: (path) => at(offsetOf(document.contents, path)) };

@@ -39,7 +39,7 @@ export function loadSettings(file: string | undefined, env: Environment): Settin
         return underKey(['interceptors', index], () => entrySettings(entry, folder, publicConfig));
       }),
       listsInterceptors: 'interceptors' in written,
-      routing: routing && Object.fromEntries(Object.entries(routing).map(([key, phases]) => [eventOf(key), phases])),
+      routing: routing && byEvent(routing),
       audit: auditSettings(audit, folder),
       credentialVariables: credentials,
       locate,
@@ -47,6 +47,16 @@ export function loadSettings(file: string | undefined, env: Environment): Settin
   } catch (error) {
     throw located(error, locate);
   }
+}
+
+function byEvent<Phases>(routing: Record<string, Phases>): Record<string, Phases> {
+  const routes = new Map<string, Phases>();
+  for (const [key, phases] of Object.entries(routing)) {
+    const event = eventOf(key);
+    if (routes.has(event)) throw new ConfigError(`${event} appears twice, in two spellings`, ['routing', key]);
+    routes.set(event, phases);
+  }
+  return Object.fromEntries(routes);
 }
 
 /** The SEP's sidecar spells `tools/call` as `tools.call`. */

@@ -2,7 +2,6 @@ import { createRequire } from 'node:module';
 import type { Ajv, ValidateFunction } from 'ajv';
 import { ConfigError } from './errors.js';
 import type { InterceptorConfig, InterceptorDescriptor, InterceptorExtras } from './interceptor.js';
-
 import { isArray, isObject, member } from './json.js';
 
 const compiled = new WeakMap<object, ValidateFunction>();
@@ -43,14 +42,16 @@ export function typedBySchema(value: unknown, schema: unknown): unknown {
   if (isArray(value)) return value.map((item) => typedBySchema(item, member(schema, 'items')));
   if (isObject(value)) {
     return Object.fromEntries(
-      Object.entries(value).map(([key, child]) => [
-        key,
-        typedBySchema(child, member(member(schema, 'properties'), key)),
-      ]),
+      Object.entries(value).map(([key, child]) => [key, typedBySchema(child, schemaOfMember(schema, key))]),
     );
   }
   if (typeof value !== 'string') return value;
   const [type, text] = [member(schema, 'type'), value.trim().toLowerCase()];
   if ((type === 'number' || type === 'integer') && /^-?\d+(?:\.\d+)?$/.test(text)) return Number(text);
   return type === 'boolean' && (text === 'true' || text === 'false') ? text === 'true' : value;
+}
+
+function schemaOfMember(schema: unknown, key: string): unknown {
+  const others = member(schema, 'patternProperties') ? undefined : member(schema, 'additionalProperties');
+  return member(member(schema, 'properties'), key) ?? others;
 }

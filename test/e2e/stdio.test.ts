@@ -282,6 +282,17 @@ test("a variable can give a built-in's number, and check warns of a misspelt eve
   ]);
 });
 
+test('a variable can give a number under a key that the user names, and check warns of empty hooks', async () => {
+  const config = `interceptors:
+  - builtin: tool-policy
+    hooks: []
+    config:
+      rules: [{ effect: deny, arguments: { amount: { greaterThan: '\${MOST}' } } }]`;
+  const cwd = scratch({ 'c.yaml': config });
+  const { code, stdout } = await runCli(['check', '--config', 'c.yaml'], { cwd, env: { MOST: '100' } });
+  expect([code, stdout]).toEqual([0, expect.stringContaining('warning: tool-policy hooks no event, so it never runs')]);
+});
+
 test('the proxy ends with its client even when the upstream has stopped reading', async () => {
   const proxy = startProxy({ upstream: [process.execPath, '-e', 'setInterval(() => {}, 99)'] });
   for (let id = 0; id < 8; id++) proxy.send({ id, method: 'ping', params: { text: 'x'.repeat(1e6) } });
