@@ -4,7 +4,7 @@ import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
-const NEEDED_TO_START = /^(?:commander|env-paths|fast-json-patch|pino|yaml|zod|@opentelemetry\/(?!api$).*)$/;
+const NEEDED_TO_START = /^(?:commander|env-paths|pino|yaml|zod|@opentelemetry\/(?!api$).*)$/;
 
 // The config uses zod/mini. Bundled beside it, the full zod would bring every locale along.
 const fullZodStaysOut = {

@@ -7,7 +7,7 @@ export function register(program: Command): void {
     .description('Stand between an MCP client and server.')
     .usage('[options] [-- COMMAND ARGS...]')
     .argument('[command...]', 'the upstream server to start, over stdio')
-    .option('--config <file>', 'the config; without one, pii-redactor and secret-scanner run in audit mode')
+    .option('-c, --config <file>', 'the config; without one, pii-redactor and secret-scanner run in audit mode')
     .option('--listen <host:port>', 'serve Streamable HTTP at /mcp instead of stdio')
     .option('--upstream <url>', 'the upstream server, over Streamable HTTP')
     .option('--record <file>', 'keep the raw traffic in this file, for replay')

@@ -5,7 +5,7 @@ export function register(program: Command): void {
   program
     .command('serve')
     .description('Host the configured interceptors as a SEP-2624 server.')
-    .option('--config <file>', 'the config; without one, pii-redactor and secret-scanner are offered in audit mode')
+    .option('-c, --config <file>', 'the config; without one, pii-redactor and secret-scanner are offered in audit mode')
     .option('--listen <host:port>', 'serve HTTP at /mcp instead of stdio')
     .option('--strict-wire', 'leave out the nested copy of a denial that the Go SDK needs')
     .action(async (flags: ServeFlags) => (await import('../run-serve.js')).runServe(flags));
