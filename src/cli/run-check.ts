@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { resolveKafka } from '../audit/kafka/target.js';
 import { loadKeys } from '../audit/keys.js';
+import { printable } from '../audit/printable.js';
 import { resolveSettings } from '../audit/settings.js';
 import { configWarningsOf } from '../chain/policy-warnings.js';
 import { Policy } from '../chain/policy.js';
@@ -10,6 +11,7 @@ import type { Settings } from '../config/settings.js';
 import { createGate } from '../http/gate.js';
 import { ConfigError, underKey } from '../protocol/errors.js';
 import { silentLogger } from '../protocol/logger.js';
+import { plural } from '../protocol/plural.js';
 import type { AuditSettings } from '../protocol/settings.js';
 import { loadEntries, type LoadedEntries } from './entries.js';
 import { createLogger } from './logger.js';
@@ -53,17 +55,18 @@ async function check(settings: Settings, loaded: LoadedEntries): Promise<void> {
     ...unreadable,
   ];
   const warnings = configWarningsOf(policy);
-  const count = `${policy.links.length} interceptor${policy.links.length === 1 ? '' : 's'}`;
   const lines = [
     ...describePolicy(policy, settings.role),
     ...warnings.map((warning) => `warning: ${warning}`),
     ...errors.map((error) => `error: ${error}`),
     ...(errors.length === 0
-      ? [`${settings.file ?? 'The default config'} is valid: ${count}, policy ${policy.hash}.`]
+      ? [
+          `${settings.file ?? 'The default config'} is valid: ${plural(policy.links.length, 'interceptor')}, policy ${policy.hash}.`,
+        ]
       : []),
   ];
   // Names and reasons come from other servers.
-  process.stdout.write(`${lines.map((line) => line.replace(/[\p{Cc}\p{Cf}]/gu, '\ufffd')).join('\n')}\n`);
+  process.stdout.write(`${lines.map(printable).join('\n')}\n`);
   if (errors.length > 0) process.exitCode = standIns.some(({ awaited }) => !awaited) ? 2 : 1;
 }
 

@@ -107,7 +107,9 @@ export class SessionTable<Session extends Held> {
   }
 
   private get isFull(): boolean {
-    return this.slots.size + this.reserved >= this.context.limits.sessions;
+    const { sessions } = this.context.limits;
+    // A session that is closing may still have a child, so those are bounded too, but apart from the open ones.
+    return this.slots.size + this.reserved >= sessions || this.closing.size >= Math.max(sessions, 64);
   }
 
   private sweep(): void {

@@ -27,10 +27,6 @@ export function formatCount(count: number): string {
   return count.toLocaleString('en-US');
 }
 
-export function plural(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 /** Takes more digits where fewer would make `fraction` look like all, or like a `limit` that it is not. */
 export function formatPercent(fraction: number, limit = 1): string {
   const at = (value: number, digits: number): string =>

@@ -1,5 +1,6 @@
 import type { Colors } from 'picocolors/types.js';
-import { formatCount, formatDuration, formatPercent, formatTable, plural, printable } from './format.js';
+import { plural } from '../protocol/plural.js';
+import { formatCount, formatDuration, formatPercent, formatTable, printable } from './format.js';
 import type { BreakdownRow, Report, ReportEntry, Verdict } from './report-types.js';
 import * as say from './wording.js';
 

@@ -1,7 +1,8 @@
+import { plural } from '../protocol/plural.js';
 import type { AuditEvent } from '../audit/events.js';
 import { ConfigError } from '../protocol/errors.js';
 import { compareText } from './breakdown.js';
-import { formatCount, plural, printable } from './format.js';
+import { formatCount, printable } from './format.js';
 import { isCrossing, isDecision, OperationJoiner, type OperationEvents } from './operations.js';
 import type { Report, ReportEntry, Thresholds } from './report-types.js';
 import { ServiceEvidence } from './service-evidence.js';

@@ -1,4 +1,5 @@
-import { formatCount, formatDuration, formatLimit, formatPercent, plural } from './format.js';
+import { plural } from '../protocol/plural.js';
+import { formatCount, formatDuration, formatLimit, formatPercent } from './format.js';
 import type { Judgement, ReportEntry, Thresholds, Trial, Verdict } from './report-types.js';
 import { smallestCount, wilson } from './statistics.js';
 

@@ -1,5 +1,6 @@
 import type { Colors } from 'picocolors/types.js';
-import { formatDuration, formatTime, plural, printable } from './format.js';
+import { plural } from '../protocol/plural.js';
+import { formatDuration, formatTime, printable } from './format.js';
 import { blameOf, type Tone, type Waterfall, type WaterfallRow } from './waterfall.js';
 
 const PAINT = { plain: 'cyan', block: 'red', change: 'magenta', fail: 'yellow' } as const satisfies Record<

@@ -1,4 +1,5 @@
 // The sentences that the terminal and the page share. They may hold traffic text, made printable but not escaped.
+import { plural } from '../protocol/plural.js';
 import {
   formatCount,
   formatDuration,
@@ -6,7 +7,6 @@ import {
   formatList,
   formatPercent,
   formatTime,
-  plural,
   printable,
 } from './format.js';
 import type { Example, Report, ReportEntry, Verdict } from './report-types.js';

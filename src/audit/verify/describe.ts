@@ -1,5 +1,6 @@
+import { plural } from '../../protocol/plural.js';
 import { printable } from '../printable.js';
-import { type Observation, plural, type StreamSummary, type Verification } from './report.js';
+import type { Observation, StreamSummary, Verification } from './report.js';
 
 function describeStream(stream: StreamSummary): string {
   const { source, service, firstSequence, lastSequence, signedSequence, unsigned, keyId, closed } = stream;

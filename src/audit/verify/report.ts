@@ -55,7 +55,3 @@ export class ObservationList<Kind extends string> {
     if (this.listed.length < MAX_LISTED) this.listed.push(observation);
   }
 }
-
-export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-}

@@ -1,8 +1,9 @@
+import { plural } from '../../protocol/plural.js';
 import type { PrunedData } from '../events.js';
 import { EventType } from '../format.js';
 import { prunedIn, type StoredEvent } from '../parse-event.js';
 import type { Head } from './heads.js';
-import { type FailureKind, type NoteKind, type Observation, plural, type StreamSummary } from './report.js';
+import type { FailureKind, NoteKind, Observation, StreamSummary } from './report.js';
 
 const MAX_RUNS = 1024;
 const MAX_UNSIGNED_PRUNINGS = 4096;

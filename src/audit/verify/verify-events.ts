@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { plural } from '../../protocol/plural.js';
 import { sha256 } from '../format.js';
 import type { StoredEvent } from '../parse-event.js';
 import { isTorn, parseLine } from '../read-events.js';
@@ -7,7 +8,7 @@ import { storedLines } from '../stored-lines.js';
 import type { TextLine } from '../text-lines.js';
 import type { Head } from './heads.js';
 import { Repeats } from './repeats.js';
-import { type FailureKind, type NoteKind, ObservationList, plural, type Verification } from './report.js';
+import { type FailureKind, type NoteKind, ObservationList, type Verification } from './report.js';
 import { createSignatureCheck } from './signatures.js';
 import { skim } from './skim.js';
 import { type Gap, type Place, StreamCheck, type StreamContext } from './stream-check.js';

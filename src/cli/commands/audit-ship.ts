@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import type { Command } from 'commander';
+import { plural } from '../../protocol/plural.js';
 import { resolveKafka } from '../../audit/kafka/target.js';
 import { DEFAULT_TOPIC, defaultLogFolder } from '../../audit/settings.js';
-import { plural } from '../../audit/verify/report.js';
 import { loadSettings } from '../../config/load.js';
 import { ConfigError, underKey } from '../../protocol/errors.js';
 import { createProgress, type EventSourceFlags, kafkaFrom } from '../event-source.js';

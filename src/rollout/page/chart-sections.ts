@@ -1,4 +1,5 @@
-import { formatCount, formatDuration, formatPercent, formatTime, plural } from '../format.js';
+import { plural } from '../../protocol/plural.js';
+import { formatCount, formatDuration, formatPercent, formatTime } from '../format.js';
 import type { Report, ReportEntry } from '../report-types.js';
 import { wilson } from '../statistics.js';
 import * as say from '../wording.js';

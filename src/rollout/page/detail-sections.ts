@@ -1,4 +1,5 @@
-import { formatCount, formatDuration, formatTime, plural, printable } from '../format.js';
+import { plural } from '../../protocol/plural.js';
+import { formatCount, formatDuration, formatTime, printable } from '../format.js';
 import type { BreakdownRow, Example, Report } from '../report-types.js';
 import type { Waterfall, WaterfallRow } from '../waterfall.js';
 import * as say from '../wording.js';

@@ -1,5 +1,6 @@
 import type { Colors } from 'picocolors/types.js';
-import { formatCount, formatList, plural, printable } from '../format.js';
+import { plural } from '../../protocol/plural.js';
+import { formatCount, formatList, printable } from '../format.js';
 import { CATEGORIES, type Category, type Difference, type ReplayResult } from './differences.js';
 
 const MAX_MESSAGES = 20;

@@ -1,8 +1,9 @@
+import { plural } from '../../protocol/plural.js';
 import type { TapVerdict } from '../../boundary/context.js';
 import type { Limits } from '../../protocol/settings.js';
 import { parseMessage, type Message } from '../../wire/message.js';
 import { measure } from '../../wire/scan.js';
-import { formatList, plural } from '../format.js';
+import { formatList } from '../format.js';
 import { CATEGORIES, differencesOf, type Category, type Played, type ReplayResult } from './differences.js';
 import { lineError, readRecording, type RecordingItem } from './reader.js';
 import { Senders } from './senders.js';
