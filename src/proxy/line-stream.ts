@@ -16,17 +16,20 @@ export class LineWriter {
 
   write(text: string): void {
     if (this.piece === '') setImmediate(this.flush);
-    if (this.piece.length > JOINED_CHARACTERS) {
-      this.pieces.push(this.piece);
-      this.piece = '';
+    const line = onOneLine(text);
+    if (this.piece.length + line.length < JOINED_CHARACTERS) this.piece += `${line}\n`;
+    else {
+      // Joining would copy a large message once more.
+      this.pieces.push(this.piece, line);
+      this.piece = '\n';
     }
-    this.piece += `${onOneLine(text)}\n`;
   }
 
   readonly flush = (): void => {
     const pieces = [...this.pieces.splice(0), this.piece];
     this.piece = '';
-    for (const piece of pieces) if (piece !== '' && this.stream.writable) this.stream.write(piece);
+    if (!this.stream.writable) return;
+    for (const piece of pieces) if (piece !== '') this.stream.write(piece);
   };
 
   congestion(): Congestion {

@@ -4,7 +4,10 @@ import { expect, test } from 'vitest';
 import { createDigest } from '../../src/audit/digest.js';
 
 test("a digest is Node's HMAC-SHA-256, for any key and any text", () => {
-  const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('\ud800', '€'.repeat(8192), '€'.repeat(8193)));
+  const text = fc.oneof(
+    fc.string({ unit: 'binary' }),
+    fc.constantFrom('\ud800', '€'.repeat(8192), '€'.repeat(8193), `a${'😀'.repeat(20_000)}`),
+  );
   fc.assert(
     fc.property(
       fc.string({ unit: 'binary', minLength: 1, maxLength: 80, size: 'max' }),
