@@ -57,7 +57,7 @@ describe('a stream', () => {
     expectValid(eventsOf(dir));
   });
 
-  it.skipIf(process.platform === 'win32')('and its keys can be read only by their owner', async () => {
+  it('and its keys can be read only by their owner', async () => {
     const { dir } = await writeStream(1, { dir: undefined });
     const keys = join(process.env.XDG_CONFIG_HOME, 'sightline');
     expect(dir).toBe(join(process.env.XDG_STATE_HOME, 'sightline'));
