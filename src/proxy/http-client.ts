@@ -9,6 +9,7 @@ import { withoutBom, type ChunkReader } from '../wire/lines.js';
 import { parseMessage } from '../wire/message.js';
 import { createSseParser, type SseFields } from '../wire/sse.js';
 import { throttle, type Congestion } from './flow.js';
+import { AT_ONCE, type Schedule } from './message-batch.js';
 import type { UrlUpstream } from './settings.js';
 
 /** How long to wait for an upstream to acknowledge the end of a session. */
@@ -45,6 +46,7 @@ export class HttpClient {
     private readonly pool: Pool,
     { url, headers }: UrlUpstream,
     private readonly limits: Limits,
+    private readonly schedule: Schedule,
   ) {
     const { pathname, search, username, password } = new URL(url);
     this.path = pathname + search;
@@ -55,19 +57,23 @@ export class HttpClient {
     };
   }
 
-  static async open(upstream: UrlUpstream, limits: Limits): Promise<HttpClient> {
+  static async open(upstream: UrlUpstream, limits: Limits, schedule = AT_ONCE): Promise<HttpClient> {
     const { Pool } = await import('undici');
     return new HttpClient(
       new Pool(new URL(upstream.url).origin, { headersTimeout: 0, bodyTimeout: 0 }),
       upstream,
       limits,
+      schedule,
     );
   }
 
   send({ method, headers, body }: UpstreamRequest, handlers: ResponseHandlers = {}): Abort {
-    const reader = new ResponseReader(handlers, this.limits);
+    const reader = new ResponseReader(handlers, this.limits, this.schedule);
     const all = { ...headers, ...this.fixed, ...(body !== undefined && { 'content-type': 'application/json' }) };
-    this.pool.dispatch({ path: this.path, method, headers: all, body }, reader);
+    this.schedule.depart(
+      () => this.pool.dispatch({ path: this.path, method, headers: all, body }, reader),
+      reader.onFault,
+    );
     return () => reader.abort();
   }
 
@@ -85,6 +91,7 @@ class ResponseReader implements Dispatcher.DispatchHandler {
   constructor(
     private readonly handlers: ResponseHandlers,
     private readonly limits: Limits,
+    private readonly schedule: Schedule,
   ) {}
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -93,7 +100,42 @@ class ResponseReader implements Dispatcher.DispatchHandler {
   }
 
   onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: Headers): void {
-    if (status < 200) return;
+    if (status >= 200) this.inTurn(() => this.start(status, headers));
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    this.inTurn(() => {
+      if (!this.decoder) return this.read(chunk, controller);
+      if (this.decoder.write(chunk) || controller.paused) return;
+      controller.pause();
+      this.decoder.once('drain', () => controller.resume());
+    });
+  }
+
+  onResponseEnd(): void {
+    this.controller = undefined;
+    this.inTurn(() => (this.decoder ? this.decoder.end() : this.finish()));
+  }
+
+  onResponseError(_controller: unknown, error: Error): void {
+    this.controller = undefined;
+    this.inTurn(() => this.finish((error as NodeJS.ErrnoException).code ?? error.name));
+  }
+
+  readonly onFault = (): void => this.finish('INTERNAL_FAULT');
+
+  abort(): void {
+    if (this.over) return;
+    this.over = true;
+    this.decoder?.destroy();
+    this.controller?.abort(new Error('aborted'));
+  }
+
+  private inTurn(work: () => void): void {
+    this.schedule.arrive(() => this.over || work(), this.onFault);
+  }
+
+  private start(status: number, headers: Headers): void {
     const isStream = status < 300 && /^\s*text\/event-stream/i.test(String(headers['content-type']));
     this.body = isStream ? this.eventReader() : this.wholeReader(status);
     const encoding = String(headers['content-encoding'] ?? 'identity').toLowerCase();
@@ -103,31 +145,6 @@ class ResponseReader implements Dispatcher.DispatchHandler {
       decoder.on('end', () => this.finish()).on('error', () => this.finish('BAD_ENCODING'));
     }
     this.handlers.onHead?.(status, headers, isStream);
-  }
-
-  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    if (!this.decoder) return this.read(chunk, controller);
-    if (this.decoder.write(chunk)) return;
-    controller.pause();
-    this.decoder.once('drain', () => controller.resume());
-  }
-
-  onResponseEnd(): void {
-    this.controller = undefined;
-    if (this.decoder) this.decoder.end();
-    else this.finish();
-  }
-
-  onResponseError(_controller: unknown, error: Error): void {
-    this.controller = undefined;
-    this.finish((error as NodeJS.ErrnoException).code ?? error.name);
-  }
-
-  abort(): void {
-    if (this.over) return;
-    this.over = true;
-    this.decoder?.destroy();
-    this.controller?.abort(new Error('aborted'));
   }
 
   private read(chunk: Buffer, source: { pause(): unknown; resume(): unknown }): void {

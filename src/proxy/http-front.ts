@@ -13,6 +13,7 @@ import { ChildBackend } from './child-backend.js';
 import { HttpClient } from './http-client.js';
 import { HttpRelay } from './http-relay.js';
 import { HttpReply } from './http-reply.js';
+import { AT_ONCE, MessageBatch, type Schedule } from './message-batch.js';
 import type { Proxy, Upstream } from './settings.js';
 import { refuseVisit, type Backend, type Refusal, type Visit } from './visit.js';
 
@@ -31,14 +32,15 @@ export async function startHttpProxy(
 ): Promise<Proxy> {
   const gate = createGate(settings);
   const { sessionIdleMs, auth } = settings;
+  const schedule = 'url' in upstream ? new MessageBatch(context) : AT_ONCE;
   const backend: Backend =
     'url' in upstream
-      ? new HttpRelay(context, await HttpClient.open(upstream, context.limits), {
+      ? new HttpRelay(context, await HttpClient.open(upstream, context.limits, schedule), {
           sessionIdleMs,
           passthrough: auth === 'passthrough',
         })
       : new ChildBackend(context, upstream, sessionIdleMs);
-  const front = new HttpFront(context, gate, backend, settings.allowedOrigins.length > 0);
+  const front = new HttpFront(context, gate, backend, schedule, settings.allowedOrigins.length > 0);
   const listener = await listen(
     settings.listen,
     (request, response) => front.handle(request, response),
@@ -63,6 +65,7 @@ class HttpFront {
     private readonly context: BoundaryContext,
     private readonly gate: Gate,
     private readonly backend: Backend,
+    private readonly schedule: Schedule,
     private readonly servesBrowsers: boolean,
   ) {}
 
@@ -83,7 +86,7 @@ class HttpFront {
   private async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { context } = this;
     const { method, headers } = request;
-    const reply = new HttpReply(response);
+    const reply = new HttpReply(response, this.schedule);
     const pending = this.gate.admit(request);
     const admission = pending instanceof Promise ? await pending : pending;
     if (this.servesBrowsers && headers.origin && (admission.ok || admission.reason !== 'origin')) {
@@ -115,7 +118,7 @@ class HttpFront {
     const sessionId = modern ? undefined : headers['mcp-session-id']?.toString();
     const visit: Visit = { method, headers, principal, modern, sessionId, message, reply };
     const mismatch = message?.kind === 'request' ? findMismatch(headers, message, context.tools) : undefined;
-    if (mismatch === undefined) return this.backend.visit(visit);
+    if (mismatch === undefined) return this.schedule.arrive(() => this.backend.visit(visit), reply.cut);
     const detail = `the ${mismatch} header is missing or does not match the body`;
     refuseVisit(context, visit, { status: 400, reason: 'header_mismatch', detail, code: RpcCode.headerMismatch });
   }

@@ -2,6 +2,7 @@ import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { errorText, type RpcError } from '../wire/replies.js';
 import { formatSseEvent, type SseFields } from '../wire/sse.js';
 import { congestionOf, type Congestion } from './flow.js';
+import type { Schedule } from './message-batch.js';
 
 /** The response to one HTTP request: a single JSON body, or a stream of events. Safe to use after the caller has left. */
 export class HttpReply {
@@ -10,7 +11,10 @@ export class HttpReply {
   isStream = false;
   private started = false;
 
-  constructor(private readonly response: ServerResponse) {}
+  constructor(
+    private readonly response: ServerResponse,
+    private readonly schedule: Schedule,
+  ) {}
 
   get isOpen(): boolean {
     return !this.response.writableEnded && !this.response.destroyed;
@@ -23,16 +27,7 @@ export class HttpReply {
   }
 
   openStream(): void {
-    if (this.isStream || !this.isOpen) return;
-    this.isStream = true;
-    const own = {
-      'content-type': 'text/event-stream',
-      'cache-control': 'no-cache, no-transform',
-      'x-accel-buffering': 'no',
-    };
-    this.response.writeHead(200, { ...this.headers, ...own });
-    // The head goes with the first event if that is already here.
-    setImmediate(() => !this.started && this.isOpen && this.response.flushHeaders());
+    this.send(() => this.writeStreamHead());
   }
 
   event(fields: SseFields, data?: string): void {
@@ -45,12 +40,13 @@ export class HttpReply {
 
   /** The last message. On a stream the status has already gone. */
   finish(text: string, status = 200, fields: SseFields = { event: 'message' }): void {
-    if (!this.isOpen) return;
-    if (this.isStream) return void this.response.end(formatSseEvent(fields, text));
-    const length = Buffer.byteLength(text);
-    this.response
-      .writeHead(status, { ...this.headers, 'content-type': 'application/json', 'content-length': length })
-      .end(text);
+    this.send(() => {
+      if (this.isStream) return void this.response.end(formatSseEvent(fields, text));
+      const length = Buffer.byteLength(text);
+      this.response
+        .writeHead(status, { ...this.headers, 'content-type': 'application/json', 'content-length': length })
+        .end(text);
+    });
   }
 
   refuse(status: number, error: RpcError, idText?: string): void {
@@ -59,9 +55,10 @@ export class HttpReply {
 
   /** Ends with no further message. */
   end(status = 202): void {
-    if (!this.isOpen) return;
-    if (!this.isStream) this.response.writeHead(status, this.headers);
-    this.response.end();
+    this.send(() => {
+      if (!this.isStream) this.response.writeHead(status, this.headers);
+      this.response.end();
+    });
   }
 
   /** Ends the response to a request that will get no answer. Only a stream may end without one. */
@@ -75,17 +72,34 @@ export class HttpReply {
     return this.response.writableLength;
   }
 
-  cut(): void {
-    this.response.destroy();
-  }
+  readonly cut = (): void => void this.response.destroy();
 
   congestion(): Congestion {
     return congestionOf(this.response);
   }
 
+  private send(write: () => void): void {
+    this.schedule.depart(() => this.isOpen && write(), this.cut);
+  }
+
   private write(text: string): void {
-    this.openStream();
-    this.started = true;
-    if (this.isOpen) this.response.write(text);
+    this.send(() => {
+      this.writeStreamHead();
+      this.started = true;
+      this.response.write(text);
+    });
+  }
+
+  private writeStreamHead(): void {
+    if (this.isStream) return;
+    this.isStream = true;
+    const own = {
+      'content-type': 'text/event-stream',
+      'cache-control': 'no-cache, no-transform',
+      'x-accel-buffering': 'no',
+    };
+    this.response.writeHead(200, { ...this.headers, ...own });
+    // The head goes with the first event if that is already here.
+    setImmediate(() => !this.started && this.isOpen && this.response.flushHeaders());
   }
 }
