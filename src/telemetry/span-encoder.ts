@@ -16,7 +16,7 @@ type Encode = (spans: ReadableSpan[]) => Uint8Array | undefined;
 /** A span's name and attributes as bytes. `pairs` has each key followed by its value. */
 interface Repeat {
   pairs: unknown[];
-  bytes: Buffer;
+  bytes: Uint8Array;
 }
 
 function hasPairs(attributes: Attributes, pairs: readonly unknown[]): boolean {
@@ -40,7 +40,7 @@ function field(number: number, ...parts: Uint8Array[]): Buffer {
 
 const text = (number: number, value: string) => field(number, Buffer.from(value));
 
-function attribute(number: number, key: string, value: AttributeValue | undefined): Buffer | undefined {
+function attribute(number: number, key: string, value: AttributeValue | undefined): Uint8Array | undefined {
   let anyValue: Buffer;
   if (typeof value === 'string') anyValue = text(1, value);
   else if (typeof value === 'boolean') anyValue = Buffer.from([2 << 3, Number(value)]);
@@ -50,22 +50,32 @@ function attribute(number: number, key: string, value: AttributeValue | undefine
   return field(number, text(1, key), field(2, anyValue));
 }
 
+/** For bytes that are kept. A small `Buffer` would hold on to the whole 8 KB pool that it was cut from. */
+const unpooled = (bytes: Uint8Array): Uint8Array => new Uint8Array(bytes);
+
 /** Remembers the first values that it is asked for. Those that never repeat, such as request ids, soon fill theirs. */
-function remembered<Key, Value>(limit: number, make: (key: Key) => Value): (key: Key) => Value {
+function remembered<Key, Value>(
+  limit: number,
+  make: (key: Key) => Value,
+  keep = (value: NonNullable<Value>): Value => value,
+): (key: Key) => Value {
   const known = new Map<Key, Value>();
   return (key) => {
     let value = known.get(key);
     if (value !== undefined) return value;
     value = make(key);
-    if (value !== undefined && known.size < limit) known.set(key, value);
+    if (value != null && known.size < limit) known.set(key, keep(value));
     return value;
   };
 }
 
 export class SpanEncoder {
-  readonly #name = remembered(MAX_CACHED_VALUES, (name: string) => ({ bytes: text(5, name), repeats: [] as Repeat[] }));
+  readonly #name = remembered(MAX_CACHED_VALUES, (name: string) => ({
+    bytes: unpooled(text(5, name)),
+    repeats: [] as Repeat[],
+  }));
   readonly #attribute = remembered(MAX_CACHED_KEYS, (key: string) =>
-    remembered(MAX_CACHED_VALUES, (value: AttributeValue | undefined) => attribute(9, key, value)),
+    remembered(MAX_CACHED_VALUES, (value: AttributeValue | undefined) => attribute(9, key, value), unpooled),
   );
   readonly #lastTrace = { hex: '', bytes: field(1, Buffer.alloc(16)) };
   #buffer = Buffer.alloc(0);
@@ -141,13 +151,13 @@ export class SpanEncoder {
     if (named.repeats.length < MAX_REPEATS) {
       named.repeats.push({
         pairs: Object.entries(attributes).flat(),
-        bytes: Buffer.from(this.#buffer.subarray(start, this.#at)),
+        bytes: unpooled(this.#buffer.subarray(start, this.#at)),
       });
     }
     return true;
   }
 
-  #append(bytes: Buffer | undefined, limit: number): boolean {
+  #append(bytes: Uint8Array | undefined, limit: number): boolean {
     if (!bytes || this.#at + bytes.length > limit) return false;
     this.#buffer.set(bytes, this.#at);
     this.#at += bytes.length;

@@ -1,5 +1,7 @@
 import { ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import fc from 'fast-check';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test } from 'vitest';
 import { SpanEncoder } from '../../src/telemetry/span-encoder.js';
 import { startOtlpReceiver } from '../support/otlp.js';
@@ -67,4 +69,22 @@ test("decodes to the same spans as the SDK's own encoding", async () => {
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
   expect(handedOver / total).toSatisfy((share) => share > 0 && share < 0.8);
+});
+
+test('what it remembers of a name or a value takes no more memory than its bytes', () => {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  const held = () => (collect(), collect(), process.memoryUsage().arrayBuffers);
+  const [model] = fc.sample(span, { seed: 1, numRuns: 1 });
+  const encoder = new SpanEncoder(() => expect.unreachable());
+  const encode = (id) => encoder.encode([{ ...model, links: [], name: `call ${id}`, attributes: { session: id } }]);
+
+  const before = held();
+  for (let session = 0; session < 400; session++) {
+    encode(String(session).padStart(100, '0'));
+    // Other work uses up Node's pool between one session and the next.
+    for (let piece = 0; piece < 8; piece++) Buffer.allocUnsafe(Buffer.poolSize / 4);
+  }
+  expect(held() - before).toBeLessThan(400 * 2048);
+  expect(encode('0'.repeat(100)).length).toBeGreaterThan(200);
 });
