@@ -8,7 +8,7 @@ import { here } from './proxy/program.mjs';
 import { ROWS } from './proxy/rows.mjs';
 
 // Warm-up ends at whichever bound comes first. The slower peers settle after about 4,000 calls.
-const FULL = { warmUpCalls: 10_000, warmUpMs: 12_000, rounds: 5, roundMs: 800 };
+const FULL = { warmUpCalls: 10_000, warmUpMs: 12_000, rounds: 11, roundMs: 800 };
 const QUICK = { warmUpCalls: 5000, warmUpMs: 6000, rounds: 3, roundMs: 400 };
 const COLUMNS = {
   cpu: 'CPU µs/call',
