@@ -3,7 +3,9 @@ import { Boundary } from '../boundary/boundary.js';
 import type { BoundaryContext } from '../boundary/context.js';
 import { RpcCode } from '../protocol/errors.js';
 import { modernRevisionOf } from '../protocol/mcp.js';
+import { ChildLink, type StartLink } from './child-link.js';
 import { ChildSession } from './child-session.js';
+import type { MessageBatch } from './message-batch.js';
 import { SessionTable } from './session-table.js';
 import type { CommandUpstream } from './settings.js';
 import { SharedChild } from './shared-child.js';
@@ -12,13 +14,16 @@ import { isInitialize, refuseVisit, routeOf, type Backend, type Visit } from './
 /** HTTP in front of a stdio server: a child for each legacy session, and one for each principal's modern calls. */
 export class ChildBackend implements Backend {
   private readonly children: SessionTable<ChildSession | SharedChild>;
+  private readonly startLink: StartLink;
 
   constructor(
     private readonly context: BoundaryContext,
-    private readonly upstream: CommandUpstream,
+    upstream: CommandUpstream,
+    batch: MessageBatch,
     sessionIdleMs: number,
   ) {
     this.children = new SessionTable(context, sessionIdleMs);
+    this.startLink = (handlers) => new ChildLink(upstream, context, { ...handlers, aroundChunk: batch.together });
   }
 
   visit(visit: Visit): void {
@@ -62,7 +67,7 @@ export class ChildBackend implements Backend {
     if (!this.children.admits(visit)) return;
     const sessionId = randomUUID();
     const key = `session ${sessionId}`;
-    const session = new ChildSession(this.context, this.upstream, sessionId, visit.principal, (why) =>
+    const session = new ChildSession(this.context, this.startLink, sessionId, visit.principal, (why) =>
       this.children.end(key, why),
     );
     this.children.add(key, session, visit);
@@ -73,7 +78,7 @@ export class ChildBackend implements Backend {
     const key = `principal ${JSON.stringify(visit.principal?.id)}`;
     const running = this.children.use(key, visit);
     if (running || !this.children.admits(visit)) return running?.visit(visit);
-    const child: SharedChild = new SharedChild(this.context, this.upstream, (why) =>
+    const child: SharedChild = new SharedChild(this.context, this.startLink, (why) =>
       this.children.end(key, why, child),
     );
     this.children.add(key, child, visit);

@@ -14,6 +14,8 @@ const LONGEST_BACKLOG = 64 * 1024 * 1024;
 const STRAY_LINES_LOGGED = 100;
 const LONGEST_LOGGED_LINE = 512;
 
+export type StartLink = (handlers: LineHandlers) => ChildLink;
+
 /** A stdio server that we started. */
 export class ChildLink {
   /** Settles, with a sentence that says what happened, once the child has gone and its output has been read. */
@@ -62,7 +64,9 @@ export class ChildLink {
     this.child.stdin.end();
   }
 
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
+    // The caller may be in the middle of a batch, whose lines must not leave before their audit events are written.
+    await Promise.resolve();
     this.writer.flush();
     return this.child.stop();
   }

@@ -4,9 +4,8 @@ import type { Caller, Exchange, Outgoing, Route } from '../boundary/exchange.js'
 import type { Principal } from '../protocol/interceptor.js';
 import { member } from '../protocol/json.js';
 import { LEGACY_REVISIONS } from '../protocol/mcp.js';
-import { ChildLink } from './child-link.js';
+import type { ChildLink, StartLink } from './child-link.js';
 import { EventStream, SessionStreams } from './session-streams.js';
-import type { CommandUpstream } from './settings.js';
 import { acceptsEvents, isInitialize, refuseVisit, routeOf, type Visit } from './visit.js';
 
 /** Plays the Streamable HTTP server for one legacy session of a stdio server. */
@@ -19,7 +18,7 @@ export class ChildSession {
 
   constructor(
     private readonly context: BoundaryContext,
-    upstream: CommandUpstream,
+    startLink: StartLink,
     private readonly sessionId: string,
     principal: Principal | undefined,
     private readonly onEnded: (why: string) => void,
@@ -31,7 +30,7 @@ export class ChildSession {
       forward: (outgoing) => this.deliver(outgoing),
       answer: (text) => this.link.send(text),
     };
-    this.link = new ChildLink(upstream, context, {
+    this.link = startLink({
       onMessage: (message) => void this.boundary.receive('server', message, route),
       congestion: () => this.streams.congestion() ?? this.boundary.congestion('server'),
     });

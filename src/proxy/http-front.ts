@@ -13,7 +13,7 @@ import { ChildBackend } from './child-backend.js';
 import { HttpClient } from './http-client.js';
 import { HttpRelay } from './http-relay.js';
 import { HttpReply } from './http-reply.js';
-import { AT_ONCE, MessageBatch, type Schedule } from './message-batch.js';
+import { MessageBatch, type Schedule } from './message-batch.js';
 import type { Proxy, Upstream } from './settings.js';
 import { refuseVisit, type Backend, type Refusal, type Visit } from './visit.js';
 
@@ -32,14 +32,14 @@ export async function startHttpProxy(
 ): Promise<Proxy> {
   const gate = createGate(settings);
   const { sessionIdleMs, auth } = settings;
-  const schedule = 'url' in upstream ? new MessageBatch(context) : AT_ONCE;
+  const schedule = new MessageBatch(context);
   const backend: Backend =
     'url' in upstream
       ? new HttpRelay(context, await HttpClient.open(upstream, context.limits, schedule), {
           sessionIdleMs,
           passthrough: auth === 'passthrough',
         })
-      : new ChildBackend(context, upstream, sessionIdleMs);
+      : new ChildBackend(context, upstream, schedule, sessionIdleMs);
   const front = new HttpFront(context, gate, backend, schedule, settings.allowedOrigins.length > 0);
   const listener = await listen(
     settings.listen,

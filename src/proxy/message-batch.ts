@@ -36,17 +36,25 @@ export class MessageBatch implements Schedule {
     else this.attempt({ run, onFault });
   }
 
+  /** Runs `check` now as a batch, for messages that came in one piece. Not to be called within another. */
+  readonly together = (check: () => void): void => {
+    const departures: Job[] = (this.departures = []);
+    try {
+      this.context.engine.together(check);
+    } finally {
+      this.departures = undefined;
+      for (const job of departures) this.attempt(job);
+    }
+  };
+
   private readonly checkArrivals = (): void => {
     const waiting = this.arrivals.splice(0).reverse();
     while (waiting.length > 0) {
-      const departures: Job[] = (this.departures = []);
       const deadline = performance.now() + BATCH_MS;
-      this.context.engine.together(() => {
+      this.together(() => {
         do this.attempt(waiting.pop() as Job);
         while (waiting.length > 0 && performance.now() < deadline);
       });
-      this.departures = undefined;
-      for (const job of departures) this.attempt(job);
     }
   };
 

@@ -8,9 +8,8 @@ import { idTextOf, parseMessage, type Message } from '../wire/message.js';
 import { errorText } from '../wire/replies.js';
 import { textAt } from '../wire/scan.js';
 import { spliceValue } from '../wire/splice.js';
-import { ChildLink } from './child-link.js';
+import type { ChildLink, StartLink } from './child-link.js';
 import type { Congestion } from './flow.js';
-import type { CommandUpstream } from './settings.js';
 import { acceptsEvents, routeOf, type Visit } from './visit.js';
 
 const LONGEST_BACKLOG = 16 * 1024 * 1024;
@@ -46,7 +45,7 @@ export class SharedChild {
 
   constructor(
     private readonly context: BoundaryContext,
-    upstream: CommandUpstream,
+    startLink: StartLink,
     onEnded: (why: string) => void,
   ) {
     const congestion = (): Congestion => {
@@ -54,7 +53,7 @@ export class SharedChild {
       this.congested = undefined;
       return congested;
     };
-    this.link = new ChildLink(upstream, context, { onMessage: (message) => this.dispatch(message), congestion });
+    this.link = startLink({ onMessage: (message) => this.dispatch(message), congestion });
     void this.link.ended.then(({ why }) => onEnded(why));
   }
 
