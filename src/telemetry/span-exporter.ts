@@ -11,9 +11,7 @@ const IDLE_CONNECTION_MS = 5000;
 
 export function createSpanExporter({ protocol, url }: Destination, concurrencyLimit: number): SpanExporter {
   const options = { url, concurrencyLimit };
-  if (protocol !== 'http/protobuf') return protocol === 'grpc' ? new GrpcExporter(options) : new JsonExporter(options);
-  // The SDK's protobuf exporter, with its variables, transport and retries, around a faster encoder.
-  const encoder = new SpanEncoder((spans) => ProtobufTraceSerializer.serializeRequest(spans));
+  if (protocol === 'grpc') return new GrpcExporter(options);
   const http = convertLegacyHttpOptions(options, 'TRACES', 'v1/traces', { 'Content-Type': 'application/x-protobuf' });
   const agentFactory: typeof http.agentFactory = async (scheme) => {
     const agent = await http.agentFactory(scheme);
@@ -21,6 +19,9 @@ export function createSpanExporter({ protocol, url }: Destination, concurrencyLi
     Object.assign((agent as unknown as { options: object }).options, { timeout: IDLE_CONNECTION_MS });
     return agent;
   };
+  if (protocol === 'http/json') return new JsonExporter({ ...options, httpAgentOptions: agentFactory });
+  // The SDK's protobuf exporter, with its variables, transport and retries, around a faster encoder.
+  const encoder = new SpanEncoder((spans) => ProtobufTraceSerializer.serializeRequest(spans));
   return new OTLPExporterBase(
     createOtlpHttpExportDelegate(
       { ...http, agentFactory },
