@@ -13,6 +13,7 @@ import { ChildBackend } from './child-backend.js';
 import { HttpClient } from './http-client.js';
 import { HttpRelay } from './http-relay.js';
 import { HttpReply } from './http-reply.js';
+import { logFault } from './log-fault.js';
 import { MessageBatch, type Schedule } from './message-batch.js';
 import type { Proxy, Upstream } from './settings.js';
 import { refuseVisit, type Backend, type Refusal, type Visit } from './visit.js';
@@ -73,7 +74,7 @@ class HttpFront {
     const path = request.url?.split('?', 1)[0];
     if (path === '/mcp' || path === '/mcp/') {
       return void this.serve(request, response).catch((error: unknown) => {
-        this.context.logger.error({ error: (error as Error).name }, 'a request failed because of a fault in Sightline');
+        logFault(this.context.logger, error);
         response.destroy();
       });
     }

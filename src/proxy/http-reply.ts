@@ -8,7 +8,7 @@ import type { Schedule } from './message-batch.js';
 export class HttpReply {
   /** Sent with whichever form the response takes. */
   headers: OutgoingHttpHeaders = {};
-  isStream = false;
+  private isStream = false;
   private started = false;
 
   constructor(

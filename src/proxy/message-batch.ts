@@ -1,4 +1,5 @@
 import type { BoundaryContext } from '../boundary/context.js';
+import { logFault } from './log-fault.js';
 
 /** A message that has been checked waits for the checks of others that begin within this time. */
 const BATCH_MS = 5;
@@ -63,7 +64,7 @@ export class MessageBatch implements Schedule {
     try {
       run();
     } catch (error) {
-      this.context.logger.error({ error: (error as Error).name }, 'a request failed because of a fault in Sightline');
+      logFault(this.context.logger, error);
       if (onFault) this.attempt({ run: onFault });
     }
   }
